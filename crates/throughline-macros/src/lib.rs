@@ -1,0 +1,1 @@
+//! The attributes of `throughline` and `throughline-signalr`. Use them through those crates.
