@@ -1,0 +1,174 @@
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ItemImpl, ReturnType, Type, parse_quote};
+
+use super::parse::{Function, Hub, Kind};
+
+pub(super) fn hub(hub: &Hub<'_>) -> TokenStream {
+    let name = match &*hub.block.self_ty {
+        Type::Path(ty) => ty.path.segments.last().map(|last| last.ident.to_string()),
+        _ => None,
+    };
+    let name = name.unwrap_or_else(|| "Hub".to_owned());
+    let state = hub
+        .state
+        .as_ref()
+        .map_or_else(|| quote!(__S), ToTokens::to_token_stream);
+    let guards = hub
+        .guards
+        .iter()
+        .map(|ty| quote_spanned!(ty.span()=> __hub::guard::<#ty, #state>()));
+    let functions = hub.functions.iter().map(|function| {
+        let conditions = function
+            .item
+            .attrs
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"));
+        let statement = match &function.kind {
+            Kind::Method { name, alias } => method(function, name, alias.as_deref(), &state),
+            Kind::OnConnect => hook(function, &quote!(on_connect)),
+            Kind::OnDisconnect => hook(function, &quote!(on_disconnect)),
+        };
+        quote!(#(#conditions)* {
+            let __this = ::std::sync::Arc::clone(&__this);
+            #statement
+        })
+    });
+    let body = quote! {
+        use ::throughline_signalr::__private as __hub;
+        use __hub::prelude::*;
+
+        let __this = ::std::sync::Arc::new(self);
+        let mut __definition = __hub::Definition::new(#name);
+        __definition.guards = ::std::vec![#(#guards),*];
+        #(#functions)*
+        __definition
+    };
+    implementation(hub.block, hub.state.as_ref(), &body)
+}
+
+/// The error, and enough of a hub that mounting it does not add a second one.
+pub(super) fn failure(block: &ItemImpl, error: syn::Error) -> TokenStream {
+    let error = error.into_compile_error();
+    let stub = implementation(block, None, &quote!(::core::unreachable!()));
+    quote!(#error #stub)
+}
+
+/// A hub that names no state fits a router with any.
+fn implementation(block: &ItemImpl, state: Option<&Type>, body: &TokenStream) -> TokenStream {
+    let mut generics = block.generics.clone();
+    let state = state.cloned().unwrap_or_else(|| {
+        generics
+            .params
+            .push(parse_quote!(__S: ::core::marker::Send + ::core::marker::Sync + 'static));
+        parse_quote!(__S)
+    });
+    let (generics, _, where_clause) = generics.split_for_impl();
+    let ty = &block.self_ty;
+    quote! {
+        #[automatically_derived]
+        impl #generics ::throughline_signalr::Hub<#state> for #ty #where_clause {
+            fn __define(self) -> ::throughline_signalr::__private::Definition<#state> {
+                #body
+            }
+        }
+    }
+}
+
+fn method(
+    function: &Function<'_>,
+    name: &str,
+    alias: Option<&str>,
+    state: &TokenStream,
+) -> TokenStream {
+    let indices = 0..function.parameters.len();
+    let typed: Vec<_> = indices
+        .clone()
+        .map(|index| format_ident!("__parameter_{index}"))
+        .collect();
+    let values: Vec<_> = indices
+        .map(|index| format_ident!("__value_{index}"))
+        .collect();
+    let sorted = function.parameters.iter().map(|parameter| {
+        let (ty, name) = (parameter.ty, &parameter.name);
+        quote_spanned!(generated_at(ty)=> (&&&&__hub::Probe::<#ty, #state>::NEW).__kind().named::<#state>(#name))
+    });
+    let ident = &function.item.sig.ident;
+    let returned = unwrapped(function, &quote!(Self::#ident(&__this, #(#values),*).await));
+    let span = output_span(function);
+    let body = if function.returns_stream {
+        let item = unwrapped(function, &quote!(__item));
+        let item = quote_spanned!(span=> __hub::reply(#item)?);
+        quote! {
+            let mut __stream = ::core::pin::pin!(#returned);
+            while let ::core::option::Option::Some(__item) = __hub::StreamExt::next(&mut __stream).await {
+                let __item = #item;
+                __binder.send_item(__item).await;
+            }
+            __hub::reply(())
+        }
+    } else {
+        quote_spanned!(span=> __hub::reply(#returned))
+    };
+    let alias = alias.map_or_else(|| quote!(None), |alias| quote!(Some(#alias)));
+    let returns_stream = function.returns_stream;
+    quote! {
+        #(let #typed = #sorted;)*
+        __definition.methods.push(__hub::Method {
+            name: #name,
+            alias: ::core::option::Option::#alias,
+            returns_stream: #returns_stream,
+            parameters: ::std::vec![#(#typed.erased()),*],
+            prepare: ::std::boxed::Box::new(move |mut __binder| {
+                let __this = ::std::sync::Arc::clone(&__this);
+                ::std::boxed::Box::pin(async move {
+                    #(let #values = #typed.extract(&mut __binder).await?;)*
+                    #(let #values = #typed.bind(#values, &mut __binder)?;)*
+                    ::core::result::Result::Ok(__hub::prepared(async move { #body }))
+                })
+            }),
+            annotation: ::core::option::Option::None,
+        });
+    }
+}
+
+fn hook(function: &Function<'_>, field: &TokenStream) -> TokenStream {
+    let ident = &function.item.sig.ident;
+    let context = function
+        .parameters
+        .first()
+        .map(|parameter| quote_spanned!(parameter.ty.span()=> __context));
+    let returned = unwrapped(function, &quote!(Self::#ident(&__this, #context).await));
+    // The annotation refuses a hook whose value, such as `false`, would be silently ignored.
+    let checked = quote_spanned!(output_span(function)=> let (): () = #returned;);
+    quote! {
+        __definition.#field = ::core::option::Option::Some(::std::boxed::Box::new(move |__context| {
+            let __this = ::std::sync::Arc::clone(&__this);
+            __hub::prepared(async move {
+                #checked
+                __hub::reply(())
+            })
+        }));
+    }
+}
+
+/// `value`, with `?` applied if it is a `Result`.
+fn unwrapped(function: &Function<'_>, value: &TokenStream) -> TokenStream {
+    quote_spanned! {output_span(function)=> {
+        let __returned = #value;
+        (&__returned).__outcome().value(__returned)?
+    }}
+}
+
+fn output_span(function: &Function<'_>) -> Span {
+    match &function.item.sig.output {
+        ReturnType::Type(_, ty) => generated_at(ty),
+        ReturnType::Default => Span::call_site(),
+    }
+}
+
+/// Errors point at the user's tokens, while lints still know the code as a macro's.
+fn generated_at(tokens: &impl Spanned) -> Span {
+    Span::call_site().located_at(tokens.span())
+}

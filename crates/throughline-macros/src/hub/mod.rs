@@ -1,0 +1,25 @@
+//! `#[hub]`: makes the functions of an `impl` block the methods of a SignalR hub.
+
+mod emit;
+mod parse;
+mod validate;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ItemImpl;
+
+pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut block: ItemImpl = match syn::parse2(item.clone()) {
+        Ok(block) => block,
+        Err(_) => {
+            let error = syn::Error::new_spanned(&item, "`#[hub]` goes on an `impl` block");
+            return [error.into_compile_error(), item].into_iter().collect();
+        }
+    };
+    let written = block.clone();
+    parse::strip_attributes(&mut block);
+    let generated = parse::hub(arguments, &written)
+        .and_then(|hub| validate::hub(&hub).map(|()| emit::hub(&hub)))
+        .unwrap_or_else(|error| emit::failure(&written, error));
+    quote!(#block #generated)
+}

@@ -1,0 +1,245 @@
+//! Sorts a method's parameters by type.
+//!
+//! Generated code calls `(&&&&Probe::<T, S>::NEW).__kind()`, and method resolution picks the first
+//! trait below that applies. An extractor comes before a client's argument: a type that is both,
+//! as token claims often are, must never be taken from the client.
+
+#![allow(missing_debug_implementations, clippy::unused_self)]
+
+use std::marker::PhantomData;
+
+use axum::extract::FromRequestParts;
+use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
+use http::request::Parts;
+use serde::de::DeserializeOwned;
+
+use super::binder::Binder;
+use crate::clients::Context;
+use crate::error::HubError;
+use crate::upload::ClientStream;
+
+type Extract<T, S> = for<'a> fn(&'a mut Parts, &'a S) -> BoxFuture<'a, Result<T, Response>>;
+
+/// Runs an extractor for its verdict alone.
+pub(crate) type Guard<S> = Extract<(), S>;
+
+/// Where a parameter's value comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Context,
+    Guard,
+    Argument,
+    Stream,
+}
+
+/// A parameter, whatever its type.
+pub struct Parameter<S> {
+    pub name: &'static str,
+    pub role: Role,
+    pub(crate) guard: Option<Guard<S>>,
+}
+
+/// A parameter of type `T`, and how to make its value.
+pub struct Typed<T, S> {
+    name: &'static str,
+    source: Source<T, S>,
+}
+
+enum Source<T, S> {
+    Extracted(Extract<T, S>, Guard<S>),
+    Bound(Role, fn(&mut Binder<S>, &str) -> Result<T, HubError>),
+}
+
+impl<T, S> Clone for Typed<T, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, S> Copy for Typed<T, S> {}
+
+impl<T, S> Clone for Source<T, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, S> Copy for Source<T, S> {}
+
+impl<T, S> Typed<T, S> {
+    pub fn erased(self) -> Parameter<S> {
+        let (role, guard) = match self.source {
+            Source::Extracted(_, guard) => (Role::Guard, Some(guard)),
+            Source::Bound(role, _) => (role, None),
+        };
+        Parameter {
+            name: self.name,
+            role,
+            guard,
+        }
+    }
+
+    /// The first pass. Every guard runs before any of the client's arguments is read.
+    pub async fn extract(self, binder: &mut Binder<S>) -> Result<Option<T>, HubError> {
+        let Source::Extracted(extract, _) = self.source else {
+            return Ok(None);
+        };
+        let (request, state) = binder.request_and_state();
+        let extracted = extract(request, state).await;
+        extracted
+            .map(Some)
+            .map_err(|response| binder.refuse(response))
+    }
+
+    /// The second pass.
+    pub fn bind(self, extracted: Option<T>, binder: &mut Binder<S>) -> Result<T, HubError> {
+        match self.source {
+            Source::Extracted(..) => Ok(extracted.ok_or("a guard did not run")?),
+            Source::Bound(_, bind) => bind(binder, self.name),
+        }
+    }
+}
+
+fn extract<'a, T, S>(request: &'a mut Parts, state: &'a S) -> BoxFuture<'a, Result<T, Response>>
+where
+    T: FromRequestParts<S>,
+    S: Sync,
+{
+    Box::pin(async move {
+        T::from_request_parts(request, state)
+            .await
+            .map_err(IntoResponse::into_response)
+    })
+}
+
+/// The guard that `T` stands for.
+pub fn guard<T: FromRequestParts<S> + 'static, S: Sync>() -> Guard<S> {
+    |request, state| Box::pin(async move { extract::<T, S>(request, state).await.map(drop) })
+}
+
+pub struct Probe<T, S>(PhantomData<fn() -> (T, S)>);
+
+impl<T, S> Probe<T, S> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+pub struct OfContext;
+pub struct OfStream<T>(PhantomData<T>);
+pub struct OfGuard<T>(PhantomData<T>);
+pub struct OfOtherState<T>(PhantomData<T>);
+pub struct OfArgument<T>(PhantomData<T>);
+
+pub trait IsOurs {
+    type Kind;
+    fn __kind(self) -> Self::Kind;
+}
+
+impl<S> IsOurs for &&&&Probe<Context, S> {
+    type Kind = OfContext;
+    fn __kind(self) -> OfContext {
+        OfContext
+    }
+}
+
+impl<T, S> IsOurs for &&&&Probe<ClientStream<T>, S> {
+    type Kind = OfStream<T>;
+    fn __kind(self) -> OfStream<T> {
+        OfStream(PhantomData)
+    }
+}
+
+pub trait IsGuard<T>: Sized {
+    fn __kind(self) -> OfGuard<T> {
+        OfGuard(PhantomData)
+    }
+}
+
+impl<T: FromRequestParts<S>, S> IsGuard<T> for &&&Probe<T, S> {}
+
+/// Catches an extractor whose state the hub did not name, before it is taken for an argument.
+pub trait IsGuardOfOtherState<T, Other>: Sized {
+    fn __kind(self) -> OfOtherState<T> {
+        OfOtherState(PhantomData)
+    }
+}
+
+impl<T: FromRequestParts<Other>, S, Other> IsGuardOfOtherState<T, Other> for &&Probe<T, S> {}
+
+pub trait IsArgument<T>: Sized {
+    fn __kind(self) -> OfArgument<T> {
+        OfArgument(PhantomData)
+    }
+}
+
+impl<T, S> IsArgument<T> for &Probe<T, S> {}
+
+#[diagnostic::on_unimplemented(
+    message = "a hub method cannot take `{Self}`",
+    label = "neither an extractor nor something that a client can send",
+    note = "a client's argument must implement `serde::Deserialize`, and a guard `FromRequestParts`"
+)]
+pub trait Argument: DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned> Argument for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "the extractor `{Self}` needs a state that this hub does not have",
+    note = "name the router's state on the `impl` block: `#[hub(state = AppState)]`"
+)]
+pub trait NeverWithThisState {}
+
+impl OfContext {
+    pub fn named<S>(self, name: &'static str) -> Typed<Context, S> {
+        let source = Source::Bound(Role::Context, |binder, _| {
+            Ok(binder.invocation.context.clone())
+        });
+        Typed { name, source }
+    }
+}
+
+impl<T> OfStream<T> {
+    pub fn named<S>(self, name: &'static str) -> Typed<ClientStream<T>, S>
+    where
+        T: Argument,
+    {
+        Typed {
+            name,
+            source: Source::Bound(Role::Stream, |binder, _| binder.upload()),
+        }
+    }
+}
+
+impl<T> OfGuard<T> {
+    pub fn named<S: Sync>(self, name: &'static str) -> Typed<T, S>
+    where
+        T: FromRequestParts<S> + 'static,
+    {
+        Typed {
+            name,
+            source: Source::Extracted(extract::<T, S>, guard::<T, S>()),
+        }
+    }
+}
+
+impl<T> OfOtherState<T> {
+    pub fn named<S>(self, _: &'static str) -> Typed<T, S>
+    where
+        T: NeverWithThisState,
+    {
+        unreachable!("nothing implements the bound")
+    }
+}
+
+impl<T> OfArgument<T> {
+    pub fn named<S>(self, name: &'static str) -> Typed<T, S>
+    where
+        T: Argument,
+    {
+        Typed {
+            name,
+            source: Source::Bound(Role::Argument, Binder::argument),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::Poll;
+
+use tokio::time::timeout;
+
+use super::dispatcher::{Dispatcher, contained};
+use super::link::Transport;
+use super::session::Session;
+use crate::clients::Context;
+use crate::connection::{Connection, Ending};
+use crate::protocol::{self, Framer, Record};
+use crate::registry::Membership;
+
+impl<S: Send + Sync + 'static> Dispatcher<S> {
+    /// Serves a connection from its handshake to its disconnect hook.
+    pub(crate) async fn serve(
+        self: Arc<Self>,
+        membership: Membership,
+        state: S,
+        mut transport: impl Transport,
+    ) {
+        let connection = &*membership.connection;
+        let mut framer = Framer::new(connection.options.max_record_size);
+        // The phases that are soon over are boxed, so that an idle connection does not hold them.
+        if let Err(refusal) = Box::pin(handshake(connection, &mut framer, &mut transport)).await {
+            connection
+                .outbox
+                .close(refusal.as_deref().map(protocol::handshake_refused));
+            let finish = transport.finish(&connection.outbox);
+            let _ = Box::pin(timeout(connection.options.close_timeout, finish)).await;
+            return;
+        }
+        connection.outbox.open(protocol::HANDSHAKE_ACCEPTED);
+
+        let mut session = Session::new(
+            &self,
+            &membership,
+            state,
+            framer,
+            transport.proves_liveness(),
+        );
+        let ending = poll_fn(|cx| session.poll(&mut transport, cx)).await;
+        tracing::debug!(
+            hub = self.definition.name,
+            connection = &*connection.id,
+            ?ending,
+            "a connection is closing"
+        );
+        Box::pin(self.close(&membership, session, transport, ending)).await;
+    }
+
+    async fn close(
+        &self,
+        membership: &Membership,
+        mut session: Session<'_, S>,
+        mut transport: impl Transport,
+        ending: Ending,
+    ) {
+        let connection = &*membership.connection;
+        let (outbox, patience) = (&connection.outbox, connection.options.close_timeout);
+        connection.end(ending.clone());
+        connection.questions.close();
+        session.stop(&ending);
+
+        // Only at a shutdown is the client still owed the answers to its calls.
+        if matches!(ending, Ending::Shutdown) {
+            let answered = poll_fn(|cx| match session.poll_idle(cx) {
+                Poll::Ready(()) => Poll::Ready(()),
+                Poll::Pending => transport.poll_write(outbox, cx),
+            });
+            if timeout(patience, answered).await.is_err() {
+                session.stop(&Ending::Cancelled);
+            }
+        }
+        if matches!(ending, Ending::TooSlow) {
+            outbox.discard();
+        }
+        outbox.close(farewell(&ending));
+
+        let clean_up = async {
+            let hub = self.definition.name;
+            if timeout(patience, poll_fn(|cx| session.poll_idle(cx)))
+                .await
+                .is_err()
+            {
+                tracing::warn!(
+                    hub,
+                    "a call outlived its connection by `close_timeout` and was dropped"
+                );
+            }
+            let was_refused = session.was_refused();
+            drop(session);
+            if let Some(hook) = self
+                .definition
+                .on_disconnect
+                .as_ref()
+                .filter(|_| !was_refused)
+            {
+                match timeout(patience, contained(hook(Context::for_hook(membership)))).await {
+                    Ok(Ok(_)) => {}
+                    Ok(Err(error)) => tracing::error!(hub, %error, "the disconnect hook failed"),
+                    Err(_) => tracing::warn!(
+                        hub,
+                        "the disconnect hook took over `close_timeout` and was dropped"
+                    ),
+                }
+            }
+        };
+        let _ = tokio::join!(timeout(patience, transport.finish(outbox)), clean_up);
+    }
+}
+
+/// Reads the first record. A failure holds what to tell the client, if it is still there.
+async fn handshake(
+    connection: &Connection,
+    framer: &mut Framer,
+    transport: &mut impl Transport,
+) -> Result<(), Option<String>> {
+    let first_record = async {
+        loop {
+            if let Some(record) = framer.next_record().map_err(Ending::Failed)? {
+                return protocol::check_handshake(&record).map_err(Ending::Failed);
+            }
+            let frame = poll_fn(|cx| match connection.poll_ending(cx) {
+                Poll::Ready(ending) => Poll::Ready(Err(ending)),
+                Poll::Pending => transport.poll_frame(cx),
+            });
+            framer.push(frame.await?);
+        }
+    };
+    match timeout(connection.options.handshake_timeout, first_record).await {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(ending)) => Err(explain(&ending).map(str::to_owned)),
+        Err(_) => Err(Some("No handshake arrived in time.".to_owned())),
+    }
+}
+
+fn explain(ending: &Ending) -> Option<&str> {
+    match ending {
+        Ending::Left | Ending::Cancelled | Ending::Aborted => None,
+        Ending::Shutdown => Some("The server is shutting down."),
+        Ending::TimedOut => Some("The server has not heard from the client for too long."),
+        Ending::TooSlow => Some("The client fell too far behind in reading its messages."),
+        Ending::Failed(error) => Some(error),
+    }
+}
+
+fn farewell(ending: &Ending) -> Option<Record> {
+    let allow_reconnect = match ending {
+        Ending::Left | Ending::Cancelled => return None,
+        Ending::Aborted | Ending::Failed(_) => false,
+        Ending::Shutdown | Ending::TimedOut | Ending::TooSlow => true,
+    };
+    Some(protocol::close(explain(ending), allow_reconnect))
+}

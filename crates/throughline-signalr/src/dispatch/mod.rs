@@ -1,0 +1,11 @@
+//! One task for each connection: the handshake, the records, the hooks and the close.
+
+mod calls;
+mod dispatcher;
+mod lifecycle;
+mod link;
+mod session;
+mod timers;
+
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use link::Transport;

@@ -1,0 +1,43 @@
+//! Reading, and keeping, the request that opens a connection.
+
+use axum::extract::OriginalUri;
+use http::header::{ACCEPT, AUTHORIZATION, COOKIE};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, Uri};
+
+pub(super) fn query(parts: &Parts, name: &str) -> Option<String> {
+    form_urlencoded::parse(parts.uri.query()?.as_bytes())
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.into_owned())
+}
+
+pub(super) fn accepts_events(parts: &Parts) -> bool {
+    let mut accepted = parts
+        .headers
+        .get_all(ACCEPT)
+        .iter()
+        .filter_map(|value| value.to_str().ok());
+    accepted.any(|value| value.contains("text/event-stream"))
+}
+
+/// Copies what points into the HTTP server's read buffer, which an idle connection would
+/// otherwise keep alive, and marks credentials so that `Debug` hides them.
+pub(super) fn detach(parts: &mut Parts) {
+    let mut headers = HeaderMap::with_capacity(parts.headers.keys_len());
+    for (name, value) in &parts.headers {
+        let mut copy = HeaderValue::from_bytes(value.as_bytes()).unwrap_or_else(|_| value.clone());
+        copy.set_sensitive(value.is_sensitive() || name == AUTHORIZATION || name == COOKIE);
+        headers.append(name, copy);
+    }
+    parts.headers = headers;
+    detach_uri(&mut parts.uri);
+    if let Some(OriginalUri(uri)) = parts.extensions.get_mut() {
+        detach_uri(uri);
+    }
+}
+
+fn detach_uri(uri: &mut Uri) {
+    if let Ok(copy) = uri.to_string().parse() {
+        *uri = copy;
+    }
+}

@@ -1,0 +1,171 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use http::{HeaderValue, StatusCode};
+use tokio::time::Instant;
+
+use crate::connection::random_id;
+use crate::options::Options;
+use crate::sync::lock;
+use crate::transport::http::Exchange;
+
+pub(super) type Refusal = (StatusCode, &'static str);
+
+pub(super) const UNKNOWN: Refusal = (StatusCode::NOT_FOUND, "No connection has this id.");
+pub(super) const IN_USE: Refusal = (
+    StatusCode::CONFLICT,
+    "The connection is using another transport.",
+);
+const NOT_YOURS: Refusal = (
+    StatusCode::FORBIDDEN,
+    "The connection belongs to another user.",
+);
+const TOO_MANY: Refusal = (
+    StatusCode::SERVICE_UNAVAILABLE,
+    "Too many connections are waiting to open. Try again later.",
+);
+
+/// Expired tokens are refused at once, and cleared away at most this often.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Whose connection it is.
+#[derive(PartialEq)]
+pub(super) enum Owner {
+    User(Arc<str>),
+    /// With no user identifier to go by, the `Authorization` header must stay the same.
+    Bearer(Option<HeaderValue>),
+}
+
+/// One hub's negotiated connections, by the token that each was given.
+#[derive(Default)]
+pub(super) struct Tokens(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    unused: HashMap<Arc<str>, Unused>,
+    open: HashMap<Arc<str>, Open>,
+    next_sweep: Option<Instant>,
+}
+
+struct Unused {
+    owner: Owner,
+    connection_id: Arc<str>,
+    expires: Instant,
+}
+
+struct Open {
+    owner: Owner,
+    /// A WebSocket has none.
+    exchange: Option<Arc<Exchange>>,
+}
+
+pub(super) enum Found {
+    Unused,
+    WebSocket,
+    Http(Arc<Exchange>),
+}
+
+/// A token that a transport has taken. Dropping it makes the token unknown.
+pub(super) struct Claim {
+    tokens: Arc<Tokens>,
+    token: Arc<str>,
+    pub(super) connection_id: Arc<str>,
+}
+
+impl Tokens {
+    /// Returns the connection's id and its token. Version 0 of negotiation has one value for both.
+    pub(super) fn issue(
+        &self,
+        owner: Owner,
+        separate_token: bool,
+        options: &Options,
+    ) -> Result<(Arc<str>, Arc<str>), Refusal> {
+        let connection_id = random_id();
+        let token = if separate_token {
+            random_id()
+        } else {
+            connection_id.clone()
+        };
+        let now = Instant::now();
+        let mut table = lock(&self.0);
+        if table.next_sweep.is_none_or(|due| now >= due) {
+            table.unused.retain(|_, unused| unused.expires > now);
+            table.next_sweep = Some(now + SWEEP_INTERVAL.min(options.unused_timeout));
+        }
+        if table.unused.len() >= options.max_unused_connections {
+            return Err(TOO_MANY);
+        }
+        let unused = Unused {
+            owner,
+            connection_id: connection_id.clone(),
+            expires: now + options.unused_timeout,
+        };
+        table.unused.insert(token.clone(), unused);
+        Ok((connection_id, token))
+    }
+
+    pub(super) fn find(&self, token: &str, asker: &Owner) -> Result<Found, Refusal> {
+        let table = lock(&self.0);
+        let (owner, found) = match (table.open.get(token), table.unused.get(token)) {
+            (Some(open), _) => (
+                &open.owner,
+                open.exchange.clone().map_or(Found::WebSocket, Found::Http),
+            ),
+            (_, Some(unused)) if unused.expires > Instant::now() => (&unused.owner, Found::Unused),
+            _ => return Err(UNKNOWN),
+        };
+        if owner == asker {
+            Ok(found)
+        } else {
+            Err(NOT_YOURS)
+        }
+    }
+
+    /// Takes a token that `find` has called unused.
+    pub(super) fn claim(self: &Arc<Self>, token: &str) -> Result<Claim, Refusal> {
+        let mut table = lock(&self.0);
+        let (
+            token,
+            Unused {
+                owner,
+                connection_id,
+                ..
+            },
+        ) = table.unused.remove_entry(token).ok_or(IN_USE)?;
+        table.open.insert(
+            token.clone(),
+            Open {
+                owner,
+                exchange: None,
+            },
+        );
+        Ok(Claim {
+            tokens: self.clone(),
+            token,
+            connection_id,
+        })
+    }
+
+    pub(super) fn forget(&self, token: &str) {
+        let mut table = lock(&self.0);
+        let removed = (table.unused.remove(token), table.open.remove(token));
+        // The last reference to a connection drops the application's data, so not under the lock.
+        drop(table);
+        drop(removed);
+    }
+}
+
+impl Claim {
+    pub(super) fn attach(&self, exchange: Arc<Exchange>) {
+        if let Some(open) = lock(&self.tokens.0).open.get_mut(&self.token) {
+            open.exchange = Some(exchange);
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.tokens.forget(&self.token);
+    }
+}

@@ -1,0 +1,90 @@
+//! A [SignalR] hub server for axum, which the official clients use unchanged.
+//!
+//! A hub is a struct with a [`#[hub]`](macro@hub) `impl` block. A [`HubServer`] serves it over
+//! WebSockets, server-sent events and long polling, in the JSON hub protocol.
+//!
+//! ```
+//! use throughline_signalr::{Context, HubError, HubServer, RouterExt, hub};
+//!
+//! struct ChatHub;
+//!
+//! #[hub]
+//! impl ChatHub {
+//!     // In the browser: connection.invoke("SendMessage", "Hello")
+//!     async fn send_message(&self, context: Context, text: String) -> Result<(), HubError> {
+//!         if text.is_empty() {
+//!             return Err(HubError::new("Write something first."));
+//!         }
+//!         context.all().send("message", (text,)).await?;
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let app: axum::Router = axum::Router::new().hub("/hubs/chat", HubServer::new(ChatHub));
+//! ```
+//!
+//! # Features
+//!
+//! - `redis`: `HubServer::redis`, a backplane that carries sends between servers.
+//!
+//! [SignalR]: https://learn.microsoft.com/aspnet/core/signalr/introduction
+
+mod access_token;
+#[cfg(feature = "redis")]
+mod backplane;
+mod clients;
+mod connection;
+#[allow(
+    missing_docs,
+    reason = "what it leaves undocumented is reached through `__private`"
+)]
+mod definition;
+mod dispatch;
+mod endpoint;
+mod error;
+mod filter;
+mod options;
+mod protocol;
+mod registry;
+mod server;
+mod sync;
+#[allow(
+    missing_docs,
+    reason = "what it leaves undocumented is reached through `__private`"
+)]
+mod transport;
+mod upload;
+
+pub use access_token::{AccessToken, AccessTokenLayer};
+pub use clients::{Client, Context, HubHandle, Recipients};
+pub use definition::Hub;
+pub use error::{Error, HubError};
+pub use filter::{Invocation, Next, Reply};
+pub use protocol::Arguments;
+pub use server::{HubServer, RouterExt};
+pub use throughline_macros::hub;
+pub use upload::ClientStream;
+
+/// What generated code, `throughline` and the fuzz targets need. Not a public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use futures_util::StreamExt;
+
+    pub use crate::access_token::move_token_to_header;
+    pub use crate::definition::parameter::{Parameter, Probe, Role, guard};
+    pub use crate::definition::returned::reply;
+    pub use crate::definition::{Binder, Definition, Method, prepared};
+    pub use crate::endpoint::Endpoint;
+    pub use crate::protocol::read_records;
+    pub use crate::server::into_endpoint;
+    pub use crate::transport::memory::{
+        Call, CallerMessage, Caps, InMemory, Link, Outcome, Transcript,
+    };
+
+    pub mod prelude {
+        pub use crate::definition::parameter::{
+            IsArgument as _, IsGuard as _, IsGuardOfOtherState as _, IsOurs as _,
+        };
+        pub use crate::definition::returned::{IsFallible as _, IsPlain as _};
+    }
+}

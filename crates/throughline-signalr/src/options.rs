@@ -1,0 +1,45 @@
+use std::time::Duration;
+
+/// One hub's limits. Each is described at its setter on `HubServer`.
+#[derive(Debug, Clone)]
+pub(crate) struct Options {
+    pub(crate) keep_alive: Duration,
+    pub(crate) client_timeout: Duration,
+    pub(crate) handshake_timeout: Duration,
+    pub(crate) send_timeout: Duration,
+    pub(crate) close_timeout: Duration,
+    pub(crate) poll_timeout: Duration,
+    pub(crate) unused_timeout: Duration,
+    pub(crate) client_result_timeout: Duration,
+    pub(crate) max_record_size: usize,
+    pub(crate) max_frame_size: usize,
+    pub(crate) max_send_buffer: usize,
+    pub(crate) max_queued_calls: usize,
+    pub(crate) max_streams: usize,
+    pub(crate) max_stream_buffer: usize,
+    pub(crate) max_unused_connections: usize,
+    pub(crate) max_connections: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            keep_alive: Duration::from_secs(15),
+            client_timeout: Duration::from_secs(30),
+            handshake_timeout: Duration::from_secs(15),
+            send_timeout: Duration::from_secs(10),
+            close_timeout: Duration::from_secs(10),
+            poll_timeout: Duration::from_secs(90),
+            unused_timeout: Duration::from_secs(15),
+            client_result_timeout: Duration::from_secs(30),
+            max_record_size: 32 * 1024,
+            max_frame_size: 4 * 1024 * 1024,
+            max_send_buffer: 1024 * 1024,
+            max_queued_calls: 64,
+            max_streams: 32,
+            max_stream_buffer: 32,
+            max_unused_connections: 10_000,
+            max_connections: 100_000,
+        }
+    }
+}

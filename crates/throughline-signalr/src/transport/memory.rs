@@ -1,0 +1,247 @@
+//! A connection that lives for one call, made from inside the process.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Poll};
+
+use axum::body::Body;
+use axum::response::Response;
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_json::value::RawValue;
+use tracing::Instrument;
+
+use crate::connection::{Connection, Ending, Outbox};
+use crate::dispatch::Transport;
+use crate::protocol::{SEPARATOR, kind};
+use crate::sync::lock;
+
+/// A request extension that asks a hub for an in-memory connection.
+///
+/// Nothing on the network can set an extension. Once the hub's guards have admitted the request,
+/// the function gets the connection and the request's body, and makes the response.
+#[derive(Clone)]
+pub struct InMemory(pub Arc<dyn Fn(Link, Body) -> BoxFuture<'static, Response> + Send + Sync>);
+
+/// An admitted connection, on which no hook has run yet.
+pub struct Link {
+    pub(crate) connection: Arc<Connection>,
+    pub(crate) serve: Box<dyn FnOnce(Script) -> BoxFuture<'static, ()> + Send>,
+}
+
+/// The one call of an in-memory connection.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pub method: &'a str,
+    pub returns_stream: bool,
+    pub arguments: Vec<&'a RawValue>,
+    /// The items of each client stream.
+    pub streams: Vec<Vec<&'a RawValue>>,
+}
+
+/// How much of a call's output is kept.
+#[derive(Debug, Clone, Copy)]
+pub struct Caps {
+    pub stream_items: usize,
+    pub caller_messages: usize,
+    /// For items and messages together.
+    pub bytes: usize,
+}
+
+/// What a call produced.
+#[derive(Debug)]
+pub struct Transcript {
+    pub outcome: Outcome,
+    /// What the call addressed to its own connection or user: no broadcast, and nothing from a
+    /// hook or from another connection.
+    pub caller_messages: Vec<CallerMessage>,
+    pub stream_items: Vec<Box<RawValue>>,
+    pub truncated: bool,
+    /// Whether the method asked its caller for a client result, which always fails.
+    pub asked_for_result: bool,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub enum Outcome {
+    /// A stream, and a method that returns nothing, give `null`.
+    Returned(Box<RawValue>),
+    /// The error that a live client would have read.
+    Failed(String),
+    /// A guard on the method gave this response.
+    Refused(Response),
+}
+
+/// One send to the caller.
+#[derive(Debug, Serialize)]
+pub struct CallerMessage {
+    pub method: String,
+    pub arguments: Box<RawValue>,
+}
+
+/// A record from the server. The handshake's reply has no type.
+#[derive(Deserialize)]
+struct Heard {
+    r#type: Option<i64>,
+    target: Option<String>,
+    arguments: Option<Box<RawValue>>,
+    item: Option<Box<RawValue>>,
+    result: Option<Box<RawValue>>,
+    error: Option<String>,
+}
+
+impl Link {
+    /// Connects, calls and disconnects. Dropping the future drops the call; the connection's own
+    /// task still runs the disconnect hook.
+    pub async fn call(self, call: Call<'_>, caps: Caps) -> Transcript {
+        struct HangUp<'a>(&'a Connection);
+
+        impl Drop for HangUp<'_> {
+            fn drop(&mut self) {
+                self.0.end(Ending::Cancelled);
+            }
+        }
+
+        let connection = &*self.connection;
+        let hang_up = HangUp(connection);
+        let task = tokio::spawn((self.serve)(Script(Some(call.records()))).in_current_span());
+        let mut transcript = listen(&connection.outbox, call.returns_stream, caps).await;
+        drop(hang_up);
+        // The task contains the application's panics, and its waits are bounded.
+        let _ = task.await;
+
+        if let Some(capture) = &connection.capture {
+            transcript.truncated |= capture.overflowed.load(Ordering::Relaxed);
+            transcript.asked_for_result = capture.asked_for_result.load(Ordering::Relaxed);
+            if let Some(response) = lock(&capture.refusal).take() {
+                transcript.outcome = Outcome::Refused(response);
+            }
+        }
+        transcript
+    }
+}
+
+impl Call<'_> {
+    /// All that a client would send for this call.
+    fn records(&self) -> Bytes {
+        let end = char::from(SEPARATOR);
+        let kind = if self.returns_stream {
+            kind::STREAM_INVOCATION
+        } else {
+            kind::INVOCATION
+        };
+        let target = json!(self.method);
+        let arguments: Vec<_> = self
+            .arguments
+            .iter()
+            .map(|argument| argument.get())
+            .collect();
+        let arguments = arguments.join(",");
+        let ids = json!(
+            (0..self.streams.len())
+                .map(|id| id.to_string())
+                .collect::<Vec<_>>()
+        );
+        let mut records = format!(
+            r#"{{"protocol":"json","version":1}}{end}{{"type":{kind},"invocationId":"call","target":{target},"arguments":[{arguments}],"streamIds":{ids}}}{end}"#
+        );
+        for (id, items) in self.streams.iter().enumerate() {
+            for item in items {
+                records += &format!(r#"{{"type":2,"invocationId":"{id}","item":{item}}}{end}"#);
+            }
+            records += &format!(r#"{{"type":3,"invocationId":"{id}"}}{end}"#);
+        }
+        records.into()
+    }
+}
+
+async fn listen(outbox: &Outbox, is_stream: bool, caps: Caps) -> Transcript {
+    let mut transcript = Transcript {
+        outcome: Outcome::Failed("The hub closed the connection before the call ended.".to_owned()),
+        caller_messages: Vec::new(),
+        stream_items: Vec::new(),
+        truncated: false,
+        asked_for_result: false,
+    };
+    let mut bytes = 0;
+    while let Some(batch) = outbox.next_batch().await {
+        for record in batch.split_terminator(char::from(SEPARATOR)) {
+            let Ok(heard) = serde_json::from_str::<Heard>(record) else {
+                continue;
+            };
+            if let Some(error) = heard.error {
+                transcript.outcome = Outcome::Failed(error);
+                return transcript;
+            }
+            bytes += record.len();
+            let Transcript {
+                caller_messages,
+                stream_items,
+                ..
+            } = &mut transcript;
+            match heard.r#type {
+                Some(kind::COMPLETION) => {
+                    transcript.outcome = Outcome::Returned(heard.result.unwrap_or_default());
+                    return transcript;
+                }
+                Some(kind::INVOCATION)
+                    if bytes <= caps.bytes && caller_messages.len() < caps.caller_messages =>
+                {
+                    caller_messages.push(CallerMessage {
+                        method: heard.target.unwrap_or_default(),
+                        arguments: heard.arguments.unwrap_or_default(),
+                    });
+                }
+                Some(kind::STREAM_ITEM)
+                    if bytes <= caps.bytes && stream_items.len() < caps.stream_items =>
+                {
+                    stream_items.push(heard.item.unwrap_or_default());
+                }
+                Some(kind::INVOCATION | kind::STREAM_ITEM) => {
+                    transcript.truncated = true;
+                    // A plain method is left to finish, since its result is still wanted.
+                    if is_stream {
+                        transcript.outcome = Outcome::Returned(Box::default());
+                        return transcript;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    transcript
+}
+
+/// A client that says everything at once, and then waits.
+pub(crate) struct Script(Option<Bytes>);
+
+impl Transport for Script {
+    fn proves_liveness(&self) -> bool {
+        true
+    }
+
+    fn poll_frame(&mut self, _: &mut Context<'_>) -> Poll<Result<Bytes, Ending>> {
+        self.0
+            .take()
+            .map_or(Poll::Pending, |records| Poll::Ready(Ok(records)))
+    }
+
+    async fn finish(self, _: &Outbox) {}
+}
+
+impl fmt::Debug for InMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InMemory").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Link")
+            .field("id", &self.connection.id)
+            .finish_non_exhaustive()
+    }
+}

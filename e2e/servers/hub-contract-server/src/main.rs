@@ -1,0 +1,42 @@
+//! Hosts the two hubs that `e2e/hub-contract/README.md` describes, with default options.
+
+mod auth;
+mod hubs;
+
+use std::env;
+
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{BoxError, Router};
+use throughline_signalr::{HubServer, RouterExt};
+use tokio::net::TcpListener;
+
+use crate::auth::Caller;
+use crate::hubs::{ContractHub, SecureHub};
+
+#[tokio::main]
+async fn main() -> Result<(), BoxError> {
+    let contract = HubServer::new(ContractHub::default())
+        .identify(Caller::name)
+        .filter(hubs::filter);
+    let secure = HubServer::new(SecureHub).identify(Caller::name);
+    let handles = (contract.handle(), secure.handle());
+    let app = Router::new()
+        .route("/health", get("ok"))
+        .hub("/hubs/contract", contract)
+        .hub("/hubs/secure", secure);
+
+    let port = env::var("PORT").map_or(Ok(18300), |port| port.parse::<u16>())?;
+    let listener = TcpListener::bind(("127.0.0.1", port)).await?;
+    println!("Listening on http://{}", listener.local_addr()?);
+    let listener = listener.tap_io(|socket| {
+        let _ = socket.set_nodelay(true);
+    });
+    axum::serve(listener, app)
+        .with_graceful_shutdown(async move {
+            let _ = tokio::signal::ctrl_c().await;
+            tokio::join!(handles.0.shutdown(), handles.1.shutdown());
+        })
+        .await?;
+    Ok(())
+}
