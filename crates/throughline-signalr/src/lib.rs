@@ -72,7 +72,7 @@ pub mod __private {
 
     pub use crate::access_token::move_token_to_header;
     pub use crate::definition::parameter::{Parameter, Probe, Role, guard};
-    pub use crate::definition::returned::reply;
+    pub use crate::definition::returned::{no_reply, reply};
     pub use crate::definition::{Binder, Definition, Method, prepared};
     pub use crate::endpoint::Endpoint;
     pub use crate::protocol::read_records;

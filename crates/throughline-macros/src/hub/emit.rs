@@ -140,15 +140,11 @@ fn hook(function: &Function<'_>, field: &TokenStream) -> TokenStream {
         .first()
         .map(|parameter| quote_spanned!(parameter.ty.span()=> __context));
     let returned = unwrapped(function, &quote!(Self::#ident(&__this, #context).await));
-    // The annotation refuses a hook whose value, such as `false`, would be silently ignored.
-    let checked = quote_spanned!(output_span(function)=> let (): () = #returned;);
+    let checked = quote_spanned!(output_span(function)=> __hub::no_reply(#returned));
     quote! {
         __definition.#field = ::core::option::Option::Some(::std::boxed::Box::new(move |__context| {
             let __this = ::std::sync::Arc::clone(&__this);
-            __hub::prepared(async move {
-                #checked
-                __hub::reply(())
-            })
+            __hub::prepared(async move { #checked })
         }));
     }
 }

@@ -62,3 +62,17 @@ impl Plain {
 pub fn reply(value: impl Returned) -> Result<Reply, HubError> {
     Reply::new(value)
 }
+
+/// A hook's value, such as `false`, would be silently ignored.
+#[diagnostic::on_unimplemented(
+    message = "a hook cannot return `{Self}`",
+    note = "return `()` or a `Result` of it; an error from the connect hook refuses the connection"
+)]
+pub trait Nothing {}
+
+#[diagnostic::do_not_recommend]
+impl Nothing for () {}
+
+pub fn no_reply(_: impl Nothing) -> Result<Reply, HubError> {
+    Reply::new(())
+}

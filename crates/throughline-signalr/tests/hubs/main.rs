@@ -1,0 +1,11 @@
+//! What the black-box contract in `e2e/hub-contract` does not cover.
+
+mod access;
+mod lifecycle;
+mod limits;
+mod support;
+
+#[test]
+fn mistakes_in_a_hub_are_explained_at_compile_time() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}
