@@ -1,0 +1,68 @@
+//! Which headers are credentials, and which belong to the transport.
+
+use http::HeaderName;
+
+pub(crate) const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+pub(crate) const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+pub(crate) const TRACESTATE: HeaderName = HeaderName::from_static("tracestate");
+
+/// Servers behind CGI-style gateways read `_` as `-`, so both spellings count.
+fn canonical(name: &HeaderName) -> String {
+    name.as_str().replace('_', "-")
+}
+
+/// Whether a header commonly says who the caller is.
+pub(crate) fn is_credential(name: &HeaderName) -> bool {
+    let name = canonical(name);
+    matches!(
+        &*name,
+        "authorization"
+            | "proxy-authorization"
+            | "cookie"
+            | "x-auth-token"
+            | "x-access-token"
+            | "x-user"
+    ) || name.ends_with("api-key")
+        || name.ends_with("apikey")
+        || name.starts_with("x-user-")
+}
+
+/// Whether a header describes one message or one hop, and so must never be copied to another.
+pub(crate) fn is_framing(name: &HeaderName) -> bool {
+    let name = canonical(name);
+    matches!(
+        &*name,
+        "host"
+            | "content-length"
+            | "content-type"
+            | "content-encoding"
+            | "transfer-encoding"
+            | "connection"
+            | "keep-alive"
+            | "proxy-connection"
+            | "te"
+            | "trailer"
+            | "upgrade"
+            | "expect"
+            | "accept-encoding"
+    ) || name.starts_with("mcp-")
+        || name.starts_with("throughline-")
+}
+
+/// Whether a tool argument is barred from setting a header, whatever is forwarded.
+pub(crate) fn is_protected(name: &HeaderName) -> bool {
+    let canonical = canonical(name);
+    is_credential(name)
+        || is_framing(name)
+        || canonical.starts_with("x-forwarded-")
+        || matches!(
+            &*canonical,
+            "forwarded"
+                | "x-real-ip"
+                | "x-http-method-override"
+                | "x-http-method"
+                | "x-method-override"
+                | "x-original-url"
+                | "x-rewrite-url"
+        )
+}

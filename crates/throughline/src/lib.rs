@@ -1,0 +1,34 @@
+//! Publishes the web API that you already have as MCP tools.
+
+mod annotation;
+mod application;
+mod body;
+mod error;
+mod headers;
+mod input;
+mod json;
+mod limits;
+pub mod routing;
+mod schema;
+mod shadow;
+mod source;
+mod tool;
+
+pub use error::BuildError;
+pub use input::{MultipartForm, ToolInput, Upload};
+pub use limits::Limits;
+pub use routing::Router;
+pub use schema::SchemaProfile;
+pub use tool::{ArgumentOptions, ToolOptions};
+
+/// What generated code needs. Not a public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use linkme;
+    pub use serde_json;
+
+    pub use crate::annotation::{
+        Annotation, Described, IsInput, IsOther, IsUnknownBody, Place, Probe, THROUGHLINE_HANDLERS,
+        probes, type_id_of,
+    };
+}

@@ -1,0 +1,154 @@
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// Binding recurses once per level, so nesting must stay well inside a worker's stack.
+const DEEPEST_JSON: usize = 512;
+
+/// The bounds on what one caller can make the server hold or wait for.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let limits = throughline::Limits::default()
+///     .response_bytes(256 * 1024)
+///     .call_time(Duration::from_secs(10));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Limits {
+    pub(crate) request_bytes: usize,
+    pub(crate) request_time: Duration,
+    pub(crate) json_depth: usize,
+    pub(crate) batch_length: usize,
+    pub(crate) response_bytes: usize,
+    pub(crate) stream_items: usize,
+    pub(crate) call_time: Duration,
+    pub(crate) calls_in_flight: usize,
+    pub(crate) dry_run_time: Duration,
+    pub(crate) dry_runs_at_once: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            request_bytes: 4 << 20,
+            request_time: Duration::from_secs(30),
+            json_depth: 128,
+            batch_length: 64,
+            response_bytes: 1 << 20,
+            stream_items: 1_000,
+            call_time: Duration::from_secs(60),
+            calls_in_flight: 1_024,
+            dry_run_time: Duration::from_secs(5),
+            dry_runs_at_once: 16,
+        }
+    }
+}
+
+impl Limits {
+    /// The largest MCP request body; a larger one gets 413. Default: 4 MiB.
+    pub fn request_bytes(self, request_bytes: usize) -> Self {
+        Self {
+            request_bytes,
+            ..self
+        }
+    }
+
+    /// How long an MCP request body may take to arrive; a slower one gets 408. Default: 30 s.
+    pub fn request_time(self, request_time: Duration) -> Self {
+        Self {
+            request_time,
+            ..self
+        }
+    }
+
+    /// How deeply an MCP request may nest, at most 512. Default: 128.
+    pub fn json_depth(self, json_depth: usize) -> Self {
+        Self { json_depth, ..self }
+    }
+
+    /// The most messages in one JSON-RPC batch. Default: 64.
+    pub fn batch_length(self, batch_length: usize) -> Self {
+        Self {
+            batch_length,
+            ..self
+        }
+    }
+
+    /// How much of the application's response is read before the result is cut. Default: 1 MiB.
+    pub fn response_bytes(self, response_bytes: usize) -> Self {
+        Self {
+            response_bytes,
+            ..self
+        }
+    }
+
+    /// How many items of a stream are collected before it is cancelled. Default: 1,000.
+    pub fn stream_items(self, stream_items: usize) -> Self {
+        Self {
+            stream_items,
+            ..self
+        }
+    }
+
+    /// How long a call may run, unless its tool sets its own time. Default: 60 s.
+    pub fn call_time(self, call_time: Duration) -> Self {
+        Self { call_time, ..self }
+    }
+
+    /// How many calls may run at once; further ones are refused. Default: 1,024.
+    pub fn calls_in_flight(self, calls_in_flight: usize) -> Self {
+        Self {
+            calls_in_flight,
+            ..self
+        }
+    }
+
+    /// How long the gate may take, and all the dry runs of one listing together. Default: 5 s.
+    pub fn dry_run_time(self, dry_run_time: Duration) -> Self {
+        Self {
+            dry_run_time,
+            ..self
+        }
+    }
+
+    /// How many dry runs of one listing are under way at once. Default: 16.
+    pub fn dry_runs_at_once(self, dry_runs_at_once: usize) -> Self {
+        Self {
+            dry_runs_at_once,
+            ..self
+        }
+    }
+
+    pub(crate) fn problems(&self) -> Vec<String> {
+        let zeroes = [
+            ("request_bytes", self.request_bytes == 0),
+            ("request_time", self.request_time.is_zero()),
+            ("json_depth", self.json_depth == 0),
+            ("batch_length", self.batch_length == 0),
+            ("response_bytes", self.response_bytes == 0),
+            ("stream_items", self.stream_items == 0),
+            ("call_time", self.call_time.is_zero()),
+            ("calls_in_flight", self.calls_in_flight == 0),
+            ("dry_run_time", self.dry_run_time.is_zero()),
+            ("dry_runs_at_once", self.dry_runs_at_once == 0),
+        ];
+        let mut problems: Vec<_> = zeroes
+            .iter()
+            .filter(|(_, is_zero)| *is_zero)
+            .map(|(name, _)| format!("the limit `{name}` is zero, which allows nothing: raise it"))
+            .collect();
+        if self.json_depth > DEEPEST_JSON {
+            problems.push(format!(
+                "the limit `json_depth` is too high: use {DEEPEST_JSON} or less"
+            ));
+        }
+        problems
+    }
+}
+
+/// The moment `time` from now. `Duration::MAX` is a usual way to say "never", and would overflow.
+pub(crate) fn deadline_after(time: Duration) -> Instant {
+    Instant::now() + time.min(Duration::from_secs(365 * 24 * 60 * 60))
+}

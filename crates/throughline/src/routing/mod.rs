@@ -1,0 +1,20 @@
+//! [`axum::routing`], with a record of which routes are tools.
+//!
+//! Each item behaves as axum's of the same name. A handler becomes a tool only when it is routed
+//! with these functions, on a [`Router`]; plain axum values can be mixed in and publish nothing.
+
+mod inspect;
+pub mod method_routing;
+mod record;
+mod router;
+mod serving;
+mod verbs;
+
+#[doc(no_inline)]
+pub use axum::routing::{
+    IntoMakeService, MethodFilter, Route, RouterAsService, RouterIntoService, future,
+};
+pub use inspect::Inspect;
+pub use method_routing::*;
+pub(crate) use record::{GateRecord, Record, RoutedHandler};
+pub use router::Router;

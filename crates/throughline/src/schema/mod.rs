@@ -1,0 +1,32 @@
+//! Reading JSON Schema 2020-12, and rewriting it for clients.
+//!
+//! Every source hands over schemas whose references have the form `#/$defs/NAME`, beside one
+//! table of [`Definitions`].
+
+mod combine;
+mod faithful;
+pub(crate) mod marks;
+mod object;
+mod portable;
+mod types;
+mod view;
+mod walk;
+
+pub(crate) use faithful::faithful;
+pub(crate) use object::PlainObject;
+pub(crate) use portable::{Nulls, append_description, portable};
+pub(crate) use types::Types;
+pub(crate) use view::View;
+pub(crate) use walk::{Definitions, Object, children, reachable, target};
+
+/// Which dialect of JSON Schema the tools' input schemas are written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SchemaProfile {
+    /// The subset that every major client accepts: no references, nullable unions, type arrays
+    /// or boolean schemas. Recursion is cut at the cycle and at a depth of 8.
+    #[default]
+    Portable,
+    /// Unaltered JSON Schema 2020-12. An object body that is a tool's only input is its schema.
+    Faithful,
+}

@@ -1,0 +1,313 @@
+//! axum handlers: their extractor types become parameters and a body.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use http::Method;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::{Findings, naming};
+use crate::{
+    annotation::{self, Argument, InputKind},
+    routing::RoutedHandler,
+    schema::{Definitions, PlainObject, Types, View, append_description, marks},
+    tool::{Encoding, Location, Operation, Parameter, RequestBody, Route, Style},
+};
+
+pub(super) fn discover(handlers: &[RoutedHandler], findings: &mut Findings) {
+    for handler in handlers {
+        match operation(handler) {
+            Ok(operation) => findings.operations.push(operation),
+            Err(problem) => findings
+                .problems
+                .push(format!("{}: {problem}", handler.annotation.place)),
+        }
+    }
+
+    // `#[debug_handler]` copies a function with its attributes, so handlers are told apart by place.
+    let routed: BTreeSet<_> = handlers
+        .iter()
+        .map(|handler| handler.annotation.place)
+        .collect();
+    let unrouted: BTreeSet<_> = annotation::all()
+        .filter(|annotation| !annotation.is_implicit && !routed.contains(&annotation.place))
+        .map(|annotation| (annotation.place, annotation.function))
+        .collect();
+    findings.warnings.extend(unrouted.into_iter().map(|(place, function)| {
+        format!("{place}: `{function}` is marked as a tool but not routed; route it with `throughline::routing` on a `throughline::Router`")
+    }));
+}
+
+fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
+    let annotation = &*handler.annotation;
+    if let Some(argument) = handler
+        .body_argument
+        .and_then(|position| annotation.arguments.get(position))
+        && argument.kind.is_none()
+        && !argument.is_ignored
+    {
+        return Err(format!(
+            "`{}` reads the request body, but the tool cannot tell what to send it; say so with `#[mcp(like = Json<T>)]` or `throughline::ToolInput`, or mark it `#[mcp_ignore]` to send no body",
+            argument.type_name
+        ));
+    }
+
+    let mut generator = SchemaSettings::draft2020_12()
+        .for_deserialize()
+        .into_generator();
+    let mut schemas: Vec<_> = annotation
+        .arguments
+        .iter()
+        .map(|argument| {
+            argument
+                .schema
+                .map(|schema| schema(&mut generator).to_value())
+        })
+        .collect();
+    let mut definitions = generator.take_definitions(true);
+    // A hand-written schema may bring definitions of its own.
+    let own_definitions = definitions
+        .values_mut()
+        .chain(schemas.iter_mut().flatten())
+        .filter_map(take_definitions);
+    let own_definitions: Vec<_> = own_definitions.flatten().collect();
+    definitions.extend(own_definitions);
+
+    let route = Route::parse(&handler.path);
+    let path_parameter = |name: &str| Parameter {
+        name: name.to_owned(),
+        location: Location::Path,
+        style: Style::Commas,
+        schema: json!({ "type": "string" }),
+        required: true,
+    };
+    let mut operation = Operation {
+        origin: annotation.place.to_string(),
+        default_name: naming::default_name(annotation),
+        description: naming::description(annotation),
+        method: handler.method.clone(),
+        parameters: route.parameters().map(path_parameter).collect(),
+        route,
+        body: None,
+        definitions: Arc::new(definitions),
+        variants: annotation.variants.clone(),
+        warnings: Vec::new(),
+    };
+    for (argument, schema) in annotation.arguments.iter().zip(schemas) {
+        add_argument(&mut operation, argument, schema)?;
+    }
+    Ok(operation)
+}
+
+fn take_definitions(schema: &mut Value) -> Option<Definitions> {
+    match schema.as_object_mut()?.remove("$defs")? {
+        Value::Object(definitions) => Some(definitions),
+        _ => None,
+    }
+}
+
+fn add_argument(
+    operation: &mut Operation,
+    argument: &Argument,
+    schema: Option<Value>,
+) -> Result<(), String> {
+    let (kind, mut schema) = match (argument.kind, schema) {
+        (Some(kind), Some(schema)) => (kind, schema),
+        (Some(InputKind::Path), None) => {
+            path_parameters(operation).for_each(|parameter| parameter.schema = marks::ignored());
+            return Ok(());
+        }
+        (Some(_), None) => return Ok(()),
+        (None, _) => return check_other(operation, argument),
+    };
+    let object = PlainObject::of(&schema, &operation.definitions);
+    if let Some(options) = &argument.options {
+        let is_tuple = View::new(&schema, &operation.definitions).tuple_length() > 1
+            && kind == InputKind::Path;
+        if is_tuple
+            || object
+                .as_ref()
+                .is_some_and(|object| object.can_be_flattened())
+        {
+            return Err(format!(
+                "`{}` gives the tool several arguments, so it cannot be named or described as one; use `arg(NAME, ..)` in `#[mcp_tool]`",
+                argument.type_name
+            ));
+        }
+        options.mark(&mut schema);
+    }
+
+    let style = |reads_lists| {
+        if reads_lists {
+            Style::Exploded
+        } else {
+            Style::Commas
+        }
+    };
+    let is_read = matches!(operation.method, Method::GET | Method::HEAD);
+    let encoding = match kind {
+        InputKind::Path => return add_path(operation, schema, object),
+        InputKind::Query { reads_lists } => {
+            return add_query(operation, argument, schema, object, style(reads_lists));
+        }
+        // On these methods, `Form` reads the query string.
+        InputKind::Form { reads_lists } if is_read => {
+            return add_query(operation, argument, schema, object, style(reads_lists));
+        }
+        InputKind::Form { .. } | InputKind::Multipart if object.is_none() => {
+            return Err(format!(
+                "`{}` must hold a struct or a map, whose fields become the form's",
+                argument.type_name
+            ));
+        }
+        InputKind::Form { reads_lists } => Encoding::Form(style(reads_lists)),
+        InputKind::Multipart => Encoding::Multipart,
+        InputKind::Json => Encoding::Json,
+        InputKind::Text => Encoding::Text,
+        InputKind::Bytes => {
+            schema["contentEncoding"] = "base64".into();
+            schema
+                .as_object_mut()
+                .into_iter()
+                .for_each(|schema| append_description(schema, "The bytes to send, in base64."));
+            Encoding::Binary
+        }
+    };
+    operation.body = Some(RequestBody {
+        encoding,
+        content_type: encoding.usual_content_type(),
+        schema,
+        required: !argument.is_optional,
+    });
+    Ok(())
+}
+
+/// An extractor that is no input runs as a guard. One that looks like an input deserves a word.
+fn check_other(operation: &mut Operation, argument: &Argument) -> Result<(), String> {
+    let name = argument.type_name;
+    if argument.options.is_some() {
+        return Err(format!(
+            "`{name}` is not an input of the tool; remove its `#[mcp(..)]`, or add `like = ..` to say what it reads"
+        ));
+    }
+    if name.contains("Query") && !name.contains("State<") && !argument.is_ignored {
+        operation.warnings.push(format!(
+            "`{name}` gives the tool no arguments; if it reads the query string, say so with `#[mcp(like = Query<T>)]`, else mark it `#[mcp_ignore]`"
+        ));
+    }
+    Ok(())
+}
+
+fn path_parameters(operation: &mut Operation) -> impl Iterator<Item = &mut Parameter> {
+    operation
+        .parameters
+        .iter_mut()
+        .filter(|parameter| parameter.location == Location::Path)
+}
+
+fn add_path(
+    operation: &mut Operation,
+    schema: Value,
+    object: Option<PlainObject>,
+) -> Result<(), String> {
+    let definitions = operation.definitions.clone();
+    let view = View::new(&schema, &definitions);
+    let template = operation.route.template.clone();
+    let mut parameters: Vec<_> = path_parameters(operation)
+        .filter(|parameter| !marks::is_ignored(&parameter.schema))
+        .collect();
+
+    if let Some(mut object) = object {
+        for parameter in &mut parameters {
+            if let Some(schema) = object.properties.remove(&parameter.name) {
+                parameter.schema = schema;
+            }
+        }
+        return match object.properties.keys().find(|name| object.requires(name)) {
+            Some(name) => Err(format!(
+                "its `Path` has the field `{name}`, but `{template}` has no such parameter"
+            )),
+            None => Ok(()),
+        };
+    }
+    let schemas = match view
+        .parts()
+        .find_map(|part| part.get("prefixItems")?.as_array())
+    {
+        Some(tuple) => tuple.clone(),
+        // A list takes whatever the route has.
+        None if view.types.has(Types::ARRAY) => return Ok(()),
+        None => vec![schema.clone()],
+    };
+    if schemas.len() != parameters.len() && !parameters.is_empty() {
+        return Err(format!(
+            "its `Path` takes {} value(s), but `{template}` has {}",
+            schemas.len(),
+            parameters.len()
+        ));
+    }
+    parameters
+        .into_iter()
+        .zip(schemas)
+        .for_each(|(parameter, schema)| parameter.schema = schema);
+    Ok(())
+}
+
+fn add_query(
+    operation: &mut Operation,
+    argument: &Argument,
+    schema: Value,
+    object: Option<PlainObject>,
+    style: Style,
+) -> Result<(), String> {
+    let Some(object) = object else {
+        return Err(format!(
+            "`{}` must hold a struct or a map, whose fields become arguments; say what it reads with `#[mcp(like = Query<T>)]`",
+            argument.type_name
+        ));
+    };
+    if object.properties.is_empty() && object.takes_other_keys {
+        let map = Parameter {
+            name: "query".into(),
+            location: Location::Query,
+            style: Style::Exploded,
+            schema,
+            required: false,
+        };
+        operation.parameters.push(map);
+        return Ok(());
+    }
+    for (name, schema) in &object.properties {
+        let types = View::new(schema, &operation.definitions)
+            .types
+            .without_null();
+        if types == Types::OBJECT && !marks::is_ignored(schema) {
+            return Err(format!(
+                "the query field `{name}` is an object, which a query string cannot hold; flatten it, or mark it `#[mcp_ignore]`"
+            ));
+        }
+        if types == Types::ARRAY && style == Style::Commas {
+            operation.warnings.push(format!(
+                "axum's `Query` cannot collect a repeated key, so the list `{name}` is sent as one comma-separated value; for repeated keys, use axum-extra's `Query`"
+            ));
+        }
+        let required = object.requires(name) && !argument.is_optional;
+        // Two extractors may read the same key.
+        match operation
+            .parameters
+            .iter_mut()
+            .find(|known| known.location == Location::Query && known.name == *name)
+        {
+            Some(known) if marks::is_ignored(schema) => known.schema = schema.clone(),
+            Some(known) => known.required |= required,
+            None => operation.parameters.push(Parameter {
+                name: name.clone(),
+                location: Location::Query,
+                style,
+                schema: schema.clone(),
+                required,
+            }),
+        }
+    }
+    Ok(())
+}
