@@ -1,0 +1,11 @@
+// Names every missing program before a long build, not after it.
+import { chromium, redisServer } from "./programs.mjs";
+
+for (const find of [chromium, redisServer]) {
+  try {
+    find();
+  } catch (error) {
+    console.error(`e2e: ${error instanceof Error ? error.message : error}`);
+    process.exitCode = 1;
+  }
+}
