@@ -66,3 +66,7 @@ pub(crate) fn is_protected(name: &HeaderName) -> bool {
                 | "x-rewrite-url"
         )
 }
+
+pub(crate) fn are_alike(a: &HeaderName, b: &HeaderName) -> bool {
+    canonical(a) == canonical(b)
+}

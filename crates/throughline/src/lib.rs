@@ -2,7 +2,9 @@
 
 mod annotation;
 mod application;
+mod bind;
 mod body;
+mod catalogue;
 mod error;
 mod headers;
 mod input;

@@ -8,4 +8,4 @@ mod write;
 pub(crate) use number::{as_integer, is_number};
 pub(crate) use read::{Kind, Members, duplicate_key, elements, member, members, string, trimmed};
 pub(crate) use survey::{Survey, nests_deeper_than, survey};
-pub(crate) use write::{array, object, quote, write_string};
+pub(crate) use write::{array, excerpt, object, quote, write_string};

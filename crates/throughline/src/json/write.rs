@@ -33,3 +33,10 @@ pub(crate) fn array<V: AsRef<str>>(elements: impl IntoIterator<Item = V>) -> Str
     }
     out + "]"
 }
+
+/// The start of a caller's text, for a message that must stay short.
+pub(crate) fn excerpt(text: &str) -> &str {
+    text.char_indices()
+        .nth(100)
+        .map_or(text, |(end, _)| &text[..end])
+}

@@ -11,7 +11,7 @@ use crate::{
     annotation::{self, Argument, InputKind},
     routing::RoutedHandler,
     schema::{Definitions, PlainObject, Types, View, append_description, marks},
-    tool::{Encoding, Location, Operation, Parameter, RequestBody, Route, Style},
+    tool::{Access, Delivery, Encoding, Location, Operation, Parameter, RequestBody, Route, Style},
 };
 
 pub(super) fn discover(handlers: &[RoutedHandler], findings: &mut Findings) {
@@ -92,6 +92,8 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
         definitions: Arc::new(definitions),
         variants: annotation.variants.clone(),
         warnings: Vec::new(),
+        access: Access::Unknown,
+        delivery: Delivery::default(),
     };
     for (argument, schema) in annotation.arguments.iter().zip(schemas) {
         add_argument(&mut operation, argument, schema)?;
@@ -176,6 +178,7 @@ fn add_argument(
     operation.body = Some(RequestBody {
         encoding,
         content_type: encoding.usual_content_type(),
+        field_styles: Vec::new(),
         schema,
         required: !argument.is_optional,
     });

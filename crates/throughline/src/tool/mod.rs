@@ -1,10 +1,12 @@
 //! The plain description of a tool, which every source produces and the catalogue consumes.
 
+mod delivery;
 mod operation;
 mod options;
 mod route;
 
-pub(crate) use operation::{Encoding, Location, Operation, Parameter, RequestBody, Style};
+pub(crate) use delivery::{Delivery, Destination, Pin};
+pub(crate) use operation::{Access, Encoding, Location, Operation, Parameter, RequestBody, Style};
 pub use options::{ArgumentOptions, ToolOptions};
 pub(crate) use options::{Change, ShapeFn};
 pub(crate) use route::{Piece, Route};

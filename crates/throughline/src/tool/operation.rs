@@ -3,7 +3,7 @@ use std::sync::Arc;
 use http::{HeaderValue, Method};
 use serde_json::Value;
 
-use super::{options::ToolOptions, route::Route};
+use super::{delivery::Delivery, options::ToolOptions, route::Route};
 use crate::schema::Definitions;
 
 /// One thing that the API can do, in HTTP's terms.
@@ -22,6 +22,17 @@ pub(crate) struct Operation {
     /// One tool is published for each.
     pub(crate) variants: Vec<ToolOptions>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) access: Access,
+    pub(crate) delivery: Delivery,
+}
+
+/// What a source declares about who may use an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Nothing: a dry run on the shadow router tells.
+    Unknown,
+    Public,
+    SignedIn,
 }
 
 #[derive(Clone, Debug)]
@@ -50,14 +61,33 @@ pub(crate) enum Location {
 pub(crate) enum Style {
     /// `a=1&a=2`. An object's members become pairs of their own.
     Exploded,
-    /// `a=1,2`.
+    /// `a=1,2`. An object is `a=key,1`.
     Commas,
+    Spaces,
+    Pipes,
+    Tabs,
+    /// `a[key]=1`, at any depth.
+    DeepObject,
+    /// The value's JSON text.
+    Json,
+    /// In a path or header: `1,2`. An object is `key=1,other=2`.
+    SimpleExploded,
+    /// In a path: `.1,2`, or `.1.2`.
+    Label {
+        explode: bool,
+    },
+    /// In a path: `;a=1,2`, or `;a=1;a=2`.
+    Matrix {
+        explode: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct RequestBody {
     pub(crate) encoding: Encoding,
     pub(crate) content_type: HeaderValue,
+    /// The fields of a form that are not written in its usual style.
+    pub(crate) field_styles: Vec<(String, Style)>,
     pub(crate) schema: Value,
     pub(crate) required: bool,
 }

@@ -1,0 +1,163 @@
+//! The path, query, headers and cookies of a request.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue, Uri, header::COOKIE};
+
+use super::{
+    Values, label,
+    style::{self, escape_url},
+};
+use crate::{
+    catalogue::{Entry, Field},
+    json::{self, Kind},
+    schema::View,
+    tool::{Location, Piece, Style},
+};
+
+fn blame(field: &Field) -> impl Fn(String) -> String {
+    move |complaint| format!("`{}` {complaint}", label(field))
+}
+
+pub(super) fn uri(entry: &Entry, values: &Values<'_>) -> Result<Uri, String> {
+    let mut uri = String::with_capacity(entry.route.template.len() + 32);
+    for piece in &entry.route.pieces {
+        match piece {
+            Piece::Literal(text) => uri.push_str(text),
+            Piece::Parameter { name, is_catch_all } => {
+                let value = values
+                    .iter()
+                    .find(|(field, _)| field.location == Location::Path && field.wire == *name);
+                let (field, text) = value.ok_or_else(|| format!("`{name}` has no value"))?;
+                uri.push_str(&path_value(field, text, *is_catch_all).map_err(blame(field))?);
+            }
+        }
+    }
+    // Neighbouring values, or a value and a literal dot, can make one between them.
+    if uri.split('/').any(is_dot_segment) {
+        return Err(
+            "the path values make a `.` or `..` segment, which would change the route".into(),
+        );
+    }
+
+    let mut separator = '?';
+    for (field, text) in values
+        .iter()
+        .filter(|(field, _)| field.location == Location::Query)
+    {
+        for pair in pairs(entry, field, text)? {
+            uri.push(std::mem::replace(&mut separator, '&'));
+            uri.push_str(&pair);
+        }
+    }
+    Uri::from_maybe_shared(Bytes::from(uri)).map_err(|error| {
+        format!("the path and query arguments do not fit in a URL ({error}); shorten them")
+    })
+}
+
+fn is_dot_segment(segment: &str) -> bool {
+    matches!(segment, "." | "..")
+}
+
+fn path_value<'a>(
+    field: &Field,
+    text: &'a str,
+    is_catch_all: bool,
+) -> Result<Cow<'a, str>, String> {
+    let mut written = style::single(&field.wire, text, field.style, escape_url)?;
+    if is_catch_all {
+        written = written.replace("%2F", "/").into();
+    }
+    let mut segments = written.strip_suffix('/').unwrap_or(&written).split('/');
+    if segments.any(|segment| segment.is_empty() || is_dot_segment(segment)) {
+        return Err("cannot be empty, `.` or `..`, or hold such a segment, since that would change the route".into());
+    }
+    Ok(written)
+}
+
+fn pairs(entry: &Entry, field: &Field, text: &str) -> Result<Vec<String>, String> {
+    if field.style == Style::Exploded && Kind::of(text) == Kind::Object {
+        check_spread_keys(entry, field, text).map_err(blame(field))?;
+    }
+    style::pairs(&field.wire, text, field.style, escape_url).map_err(blame(field))
+}
+
+/// An exploded object's keys stand beside those of other fields, and must not pose as them.
+fn check_spread_keys(entry: &Entry, field: &Field, text: &str) -> Result<(), String> {
+    let neighbours = || {
+        entry
+            .fields
+            .iter()
+            .filter(|other| other.location == field.location && other.wire != field.wire)
+    };
+    let has_hidden_neighbour = neighbours().any(|other| other.argument().is_none());
+    let view = View::new(&field.schema, &entry.definitions);
+    for key in style::parts(text)?.into_iter().filter_map(|(key, _)| key) {
+        // Any undeclared key could be an alias of a hidden field.
+        let could_be_alias =
+            has_hidden_neighbour && !view.properties().any(|(name, _)| *name == key);
+        if could_be_alias || neighbours().any(|other| key.split('[').next() == Some(&other.wire)) {
+            return Err(format!("cannot have the key `{}`", json::excerpt(&key)));
+        }
+    }
+    Ok(())
+}
+
+fn header_value(field: &Field, text: &str) -> Result<HeaderValue, String> {
+    let written =
+        style::single(&field.wire, text, field.style, |text| text.into()).map_err(blame(field))?;
+    HeaderValue::from_bytes(written.as_bytes())
+        .map_err(|_| blame(field)("cannot hold a line break or another control character".into()))
+}
+
+fn cookies(field: &Field, text: &str) -> Result<Vec<String>, String> {
+    if text.starts_with('"') && style::plain(text).is_ok_and(|text| text.contains(char::is_control))
+    {
+        return Err(blame(field)(
+            "cannot hold a line break or another control character".into(),
+        ));
+    }
+    // An object's keys would become cookies of their own, such as the session's.
+    let style = if field.style == Style::Exploded && Kind::of(text) == Kind::Object {
+        Style::Commas
+    } else {
+        field.style
+    };
+    style::pairs(&field.wire, text, style, escape_url).map_err(blame(field))
+}
+
+pub(super) fn add_headers(values: &Values<'_>, headers: &mut HeaderMap) -> Result<(), String> {
+    let mut jar = Vec::new();
+    for (field, text) in values {
+        match field.location {
+            Location::Header => {
+                let name = HeaderName::try_from(&field.wire).map_err(|error| error.to_string())?;
+                headers.insert(name, header_value(field, text)?);
+            }
+            Location::Cookie => jar.extend(cookies(field, text)?),
+            _ => {}
+        }
+    }
+    if !jar.is_empty() {
+        headers.insert(
+            COOKIE,
+            HeaderValue::try_from(jar.join("; ")).map_err(|error| error.to_string())?,
+        );
+    }
+    Ok(())
+}
+
+/// Whether one value could be written, whatever the others are.
+pub(super) fn check(entry: &Entry, field: &Field, text: &str) -> Result<(), String> {
+    let is_catch_all = |piece: &Piece| matches!(piece, Piece::Parameter { name, is_catch_all: true } if *name == field.wire);
+    match field.location {
+        Location::Path => path_value(field, text, entry.route.pieces.iter().any(is_catch_all))
+            .map(drop)
+            .map_err(blame(field)),
+        Location::Query => pairs(entry, field, text).map(drop),
+        Location::Header => header_value(field, text).map(drop),
+        Location::Cookie => cookies(field, text).map(drop),
+        Location::BodyField | Location::WholeBody => Ok(()),
+    }
+}

@@ -1,0 +1,420 @@
+//! Which of an operation's values a caller gives, and by what names.
+
+use std::collections::HashSet;
+
+use http::{HeaderName, HeaderValue, header::COOKIE};
+use serde_json::{Value, json};
+
+use super::{
+    field::{BodyPlan, Field, Role},
+    names,
+};
+use crate::{
+    headers,
+    schema::{Definitions, Object, PlainObject, View, marks, reachable},
+    tool::{Change, Encoding, Location, Operation, Parameter, RequestBody, Style, ToolOptions},
+};
+
+/// A field while the author's changes are applied to it.
+struct Draft {
+    parameter: Parameter,
+    /// What the author calls it.
+    name: String,
+    /// A field of a body that is one argument.
+    is_nested: bool,
+    is_needed: bool,
+    is_hidden: bool,
+    is_included: bool,
+    is_changed: bool,
+    constant: Option<Value>,
+}
+
+impl Draft {
+    fn new(parameter: Parameter, is_nested: bool) -> Self {
+        Self {
+            name: if is_nested {
+                format!("body.{}", parameter.name)
+            } else {
+                String::new()
+            },
+            is_nested,
+            is_needed: parameter.required,
+            is_hidden: marks::is_ignored(&parameter.schema),
+            is_included: false,
+            is_changed: false,
+            constant: None,
+            parameter,
+        }
+    }
+
+    fn is_shown(&self) -> bool {
+        !self.is_hidden && self.constant.is_none()
+    }
+
+    fn is_required(&self) -> bool {
+        marks::required(&self.parameter.schema).unwrap_or(self.parameter.required)
+    }
+}
+
+pub(super) fn plan(
+    operation: &Operation,
+    options: &ToolOptions,
+    forwarded: &[HeaderName],
+    warnings: &mut Vec<String>,
+) -> Result<(Vec<Field>, Option<BodyPlan>), String> {
+    let definitions = &*operation.definitions;
+    let mut drafts: Vec<_> = operation
+        .parameters
+        .iter()
+        .map(|parameter| Draft::new(parameter.clone(), false))
+        .collect();
+    for (location, name, argument) in &options.added {
+        let mut schema = json!({ "type": "string" });
+        argument.mark(&mut schema);
+        let parameter = Parameter {
+            name: name.clone(),
+            location: *location,
+            style: Style::Commas,
+            schema,
+            required: false,
+        };
+        drafts.retain(|draft| {
+            draft.parameter.location != *location
+                || !draft.parameter.name.eq_ignore_ascii_case(name)
+        });
+        drafts.push(Draft::new(parameter, false));
+    }
+    if let Some(body) = &operation.body {
+        drafts.extend(body_drafts(body, options, definitions));
+    }
+    assign_names(&mut drafts);
+    apply_changes(&mut drafts, options)?;
+    for draft in &drafts {
+        check(draft, forwarded, warnings)?;
+    }
+
+    let body = match &operation.body {
+        Some(body) => Some(body_plan(body, options, &drafts, definitions)?),
+        None if options.content_type.is_some() => {
+            return Err("it has a `content_type` but no body; remove the option".into());
+        }
+        None => None,
+    };
+    fold_nested(&mut drafts, definitions);
+    let fields: Vec<_> = drafts
+        .into_iter()
+        .map(|draft| into_field(draft, definitions))
+        .collect();
+    let mut taken = HashSet::new();
+    for name in fields.iter().filter_map(Field::argument) {
+        if !names::is_argument_name(name) {
+            return Err(format!(
+                "`{name}` cannot name an argument; use a letter, then up to 63 letters, digits, `_` or `-`"
+            ));
+        }
+        if !taken.insert(name) {
+            return Err(format!("two arguments are named `{name}`; rename one"));
+        }
+    }
+    Ok((fields, body))
+}
+
+fn body_drafts(body: &RequestBody, options: &ToolOptions, definitions: &Definitions) -> Vec<Draft> {
+    let has_fields = !matches!(body.encoding, Encoding::Text | Encoding::Binary);
+    let object = PlainObject::of(&body.schema, definitions).filter(|_| has_fields);
+    let is_flat = options.flatten != Some(false)
+        && object.as_ref().is_some_and(PlainObject::can_be_flattened);
+    let draft = |name: &str, location, schema: &Value, required, is_nested| {
+        Draft::new(
+            Parameter {
+                name: name.to_owned(),
+                location,
+                style: Style::Json,
+                schema: schema.clone(),
+                required,
+            },
+            is_nested,
+        )
+    };
+    let whole = (!is_flat).then(|| {
+        draft(
+            "body",
+            Location::WholeBody,
+            &body.schema,
+            body.required,
+            false,
+        )
+    });
+    let fields = object.iter().flat_map(|object| {
+        object.properties.iter().map(|(name, schema)| {
+            draft(
+                name,
+                Location::BodyField,
+                schema,
+                object.requires(name) && (body.required || !is_flat),
+                !is_flat,
+            )
+        })
+    });
+    whole.into_iter().chain(fields).collect()
+}
+
+/// Names that are safe as they are get them first, so that a made-up name never displaces one.
+fn assign_names(drafts: &mut [Draft]) {
+    let wanted = |Parameter { name, location, .. }: &Parameter| match location {
+        Location::Header => names::for_header(name),
+        _ if names::is_argument_name(name) => name.clone(),
+        _ => names::for_argument(name),
+    };
+    let mut drafts: Vec<_> = drafts
+        .iter_mut()
+        .filter(|draft| !draft.is_nested)
+        .map(|draft| (wanted(&draft.parameter), draft))
+        .collect();
+    drafts.sort_by_key(|(name, draft)| {
+        (
+            draft.is_hidden,
+            *name != draft.parameter.name,
+            draft.parameter.location,
+        )
+    });
+
+    let mut taken = HashSet::new();
+    drafts.retain_mut(|(name, draft)| {
+        let is_free = taken.insert(name.clone());
+        if is_free {
+            draft.name.clone_from(name);
+        }
+        !is_free
+    });
+    for (name, draft) in drafts {
+        let suffix = match draft.parameter.location {
+            Location::BodyField => "body",
+            Location::Query => "query",
+            Location::Path => "path",
+            Location::Header => "header",
+            Location::Cookie => "cookie",
+            Location::WholeBody => "payload",
+        };
+        draft.name = names::first_free(&format!("{name}_{suffix}"), |candidate| {
+            taken.contains(candidate)
+        });
+        taken.insert(draft.name.clone());
+    }
+}
+
+fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Result<(), String> {
+    for (name, change) in &options.changes {
+        let position = drafts
+            .iter()
+            .position(|draft| draft.name == *name)
+            .or_else(|| {
+                drafts
+                    .iter()
+                    .position(|draft| marks::name(&draft.parameter.schema) == Some(name))
+            })
+            .or_else(|| {
+                drafts
+                    .iter()
+                    .position(|draft| draft.parameter.name == *name)
+            });
+        let Some(position) = position else {
+            let known: Vec<_> = drafts
+                .iter()
+                .map(|draft| format!("`{}`", draft.name))
+                .collect();
+            let known = if known.is_empty() {
+                "none".to_owned()
+            } else {
+                known.join(", ")
+            };
+            return Err(format!(
+                "`{name}` is not an argument of this tool, which has {known}"
+            ));
+        };
+        let draft = &mut drafts[position];
+        draft.is_changed = true;
+        match change {
+            Change::Include => draft.is_included = true,
+            Change::Exclude => draft.is_hidden = true,
+            Change::Pin(value) => draft.constant = Some(value.clone()),
+            Change::Override(argument) if draft.is_nested && argument.name.is_some() => {
+                return Err(format!(
+                    "`{}` is inside the argument `body`, so it cannot be renamed",
+                    draft.name
+                ));
+            }
+            Change::Override(argument) => argument.mark(&mut draft.parameter.schema),
+        }
+    }
+
+    let includes = |is_nested| {
+        drafts
+            .iter()
+            .any(|draft| draft.is_included && draft.is_nested == is_nested)
+    };
+    let (includes_nested, includes_top) = (includes(true), includes(false));
+    for draft in drafts.iter_mut().filter(|draft| !draft.is_included) {
+        draft.is_hidden |= match draft.parameter.location {
+            _ if draft.is_nested => includes_nested,
+            Location::WholeBody => includes_top && !includes_nested,
+            _ => includes_top || includes_nested,
+        };
+    }
+    Ok(())
+}
+
+fn check(
+    draft: &Draft,
+    forwarded: &[HeaderName],
+    warnings: &mut Vec<String>,
+) -> Result<(), String> {
+    let Draft {
+        name, parameter, ..
+    } = draft;
+    let wire = &parameter.name;
+    let is_unset = draft.is_hidden && draft.constant.is_none();
+    // Cookie names are tokens, as header names are.
+    let token = || {
+        HeaderName::try_from(wire).map_err(|_| format!("`{wire}` cannot name a header or a cookie"))
+    };
+    match parameter.location {
+        Location::Path if is_unset => {
+            return Err(format!(
+                "the path value `{name}` is hidden, so no call has a route; give it a constant"
+            ));
+        }
+        Location::Path if draft.is_shown() && !draft.is_required() => {
+            return Err(format!(
+                "the path value `{name}` cannot be optional; give it a constant instead"
+            ));
+        }
+        Location::Header if !is_unset => {
+            let header = token()?;
+            let is_forwarded = forwarded
+                .iter()
+                .any(|forwarded| headers::are_alike(forwarded, &header));
+            if is_forwarded || headers::is_protected(&header) {
+                return Err(format!(
+                    "`{wire}` is a credential, framing or forwarded header, which no argument may set; remove it"
+                ));
+            }
+        }
+        Location::Cookie if !is_unset => {
+            token()?;
+            if forwarded.contains(&COOKIE) {
+                return Err(format!(
+                    "the cookie `{wire}` cannot be an argument while `Cookie` is forwarded from the caller; remove one"
+                ));
+            }
+        }
+        _ => {}
+    }
+    if is_unset && draft.is_needed && !marks::is_ignored(&parameter.schema) {
+        warnings.push(format!("`{name}` is required but hidden, so the application may refuse every call; give it a constant"));
+    }
+    Ok(())
+}
+
+fn body_plan(
+    body: &RequestBody,
+    options: &ToolOptions,
+    drafts: &[Draft],
+    definitions: &Definitions,
+) -> Result<BodyPlan, String> {
+    let content_type = match &options.content_type {
+        Some(text) => {
+            let value = text
+                .parse::<mime::Mime>()
+                .ok()
+                .and_then(|_| HeaderValue::try_from(text).ok());
+            value.ok_or_else(|| {
+                format!(
+                    "`{text}` is not a media type; write one such as `application/merge-patch+json`"
+                )
+            })?
+        }
+        None => body.content_type.clone(),
+    };
+    let at = |location| {
+        drafts
+            .iter()
+            .filter(move |draft| draft.parameter.location == location)
+    };
+    let is_object =
+        at(Location::WholeBody).next().is_none() || at(Location::BodyField).next().is_some();
+    Ok(BodyPlan {
+        encoding: body.encoding,
+        content_type,
+        field_styles: body.field_styles.clone(),
+        is_sent_empty: body.required && is_object,
+        is_strict: at(Location::BodyField).any(|draft| !draft.is_shown())
+            || reachable(&body.schema, definitions)
+                .into_iter()
+                .any(marks::is_ignored),
+        holds_null: body.encoding == Encoding::Json,
+    })
+}
+
+/// Writes the changes to `body.FIELD` into the schema of `body`. Only constants remain fields.
+fn fold_nested(drafts: &mut Vec<Draft>, definitions: &Definitions) {
+    let nested = || drafts.iter().filter(|draft| draft.is_nested);
+    if nested().any(|draft| draft.is_changed) {
+        let schema_of = |draft: &Draft| {
+            if draft.is_shown() {
+                draft.parameter.schema.clone()
+            } else {
+                marks::ignored()
+            }
+        };
+        let properties: Object = nested()
+            .map(|draft| (draft.parameter.name.clone(), schema_of(draft)))
+            .collect();
+        let required: Vec<_> = nested()
+            .filter(|draft| draft.is_shown() && draft.is_required())
+            .map(|draft| &draft.parameter.name)
+            .collect();
+        let mut folded =
+            json!({ "type": "object", "properties": properties, "required": required });
+        if let Some(whole) = drafts
+            .iter_mut()
+            .find(|draft| draft.parameter.location == Location::WholeBody)
+        {
+            let view = View::new(&whole.parameter.schema, definitions);
+            for keyword in ["description", "examples", marks::KEYWORD] {
+                if let Some(value) = view.parts().find_map(|part| part.get(keyword)) {
+                    folded[keyword] = value.clone();
+                }
+            }
+            whole.parameter.schema = folded;
+        }
+    }
+    drafts.retain(|draft| !draft.is_nested || draft.constant.is_some());
+}
+
+fn into_field(draft: Draft, definitions: &Definitions) -> Field {
+    let is_required = draft.is_required();
+    let Parameter {
+        name: wire,
+        location,
+        style,
+        schema,
+        ..
+    } = draft.parameter;
+    let role = match draft.constant {
+        Some(value) => Role::Constant(value.to_string()),
+        None if draft.is_hidden => Role::Hidden,
+        None => Role::Argument {
+            name: marks::name(&schema).map_or(draft.name, str::to_owned),
+            is_required,
+        },
+    };
+    Field {
+        wire,
+        location,
+        style,
+        types: View::new(&schema, definitions).types,
+        schema,
+        role,
+    }
+}

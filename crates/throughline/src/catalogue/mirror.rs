@@ -1,0 +1,82 @@
+//! Arguments that clients repeat in an `Mcp-Param-*` header, by `x-mcp-header`.
+
+use http::HeaderName;
+use serde_json::Value;
+
+use crate::schema::{Definitions, Types, View, reachable};
+
+const KEYWORD: &str = "x-mcp-header";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mirror {
+    pub(crate) header: HeaderName,
+    /// The keys that lead to the value, from the root of the arguments.
+    pub(crate) path: Vec<String>,
+}
+
+/// Clients drop a tool whose annotations break the specification's rules, so those are mistakes.
+pub(super) fn find(input_schema: &Value) -> Result<Vec<Mirror>, String> {
+    let none = Definitions::new();
+    let definitions = input_schema
+        .get("$defs")
+        .and_then(Value::as_object)
+        .unwrap_or(&none);
+    let annotations = reachable(input_schema, definitions)
+        .into_iter()
+        .filter(|schema| schema.get(KEYWORD).is_some())
+        .count();
+    let mut mirrors = Vec::new();
+    if annotations > 0 {
+        collect(input_schema, &[], definitions, &mut mirrors)?;
+    }
+    if mirrors.len() < annotations {
+        return Err(format!(
+            "`{KEYWORD}` is inside an array, a union or a reference; move it to a plain property"
+        ));
+    }
+    Ok(mirrors)
+}
+
+fn collect(
+    schema: &Value,
+    path: &[String],
+    definitions: &Definitions,
+    mirrors: &mut Vec<Mirror>,
+) -> Result<(), String> {
+    for (key, property) in schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+    {
+        let path = [path, std::slice::from_ref(key)].concat();
+        if let Some(name) = property.get(KEYWORD) {
+            let problem = |advice| {
+                format!(
+                    "the `{KEYWORD}` of `{}` is {name}: {advice}",
+                    path.join(".")
+                )
+            };
+            let header = name
+                .as_str()
+                .filter(|name| !name.is_empty())
+                .and_then(|name| format!("mcp-param-{name}").parse().ok());
+            let header = header.ok_or_else(|| problem("use a valid header name"))?;
+            let types = View::new(property, definitions).types.without_null();
+            if ![Types::STRING, Types::INTEGER, Types::BOOLEAN].contains(&types) {
+                return Err(problem(
+                    "only a string, an integer or a boolean can have one",
+                ));
+            }
+            if mirrors.iter().any(|mirror| mirror.header == header) {
+                return Err(problem("another argument has the same; rename one"));
+            }
+            mirrors.push(Mirror {
+                header,
+                path: path.clone(),
+            });
+        }
+        collect(property, &path, definitions, mirrors)?;
+    }
+    Ok(())
+}

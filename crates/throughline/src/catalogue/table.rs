@@ -1,0 +1,48 @@
+use std::fmt;
+
+use super::{Catalogue, Tool};
+
+impl fmt::Display for Catalogue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let row = |Tool(entry): &Tool| {
+            let route = format!("{} {}", entry.method, entry.route.template);
+            [
+                entry.name.clone(),
+                route,
+                entry.schema_bytes.to_string(),
+                entry.warnings.len().to_string(),
+            ]
+        };
+        let heading = ["TOOL", "ROUTE", "SCHEMA BYTES", "WARNINGS"].map(str::to_owned);
+        let rows: Vec<_> = std::iter::once(heading)
+            .chain(self.tools.iter().map(row))
+            .collect();
+        let width = |column: usize| {
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+        };
+        let (name_width, route_width) = (width(0), width(1));
+        for [name, route, bytes, warnings] in &rows {
+            writeln!(
+                f,
+                "{name:name_width$}  {route:route_width$}  {bytes:>12}  {warnings:>8}"
+            )?;
+        }
+
+        let mut listing = Vec::new();
+        self.tools
+            .iter()
+            .for_each(|tool| tool.0.write_listing(&mut listing));
+        let plural = if self.tools.len() == 1 { "" } else { "s" };
+        write!(
+            f,
+            "\n{} tool{plural}, {} bytes to list",
+            self.tools.len(),
+            listing.len()
+        )?;
+        self.warnings()
+            .try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+    }
+}

@@ -1,0 +1,63 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+use http::{Extensions, HeaderMap, Uri};
+
+/// How an operation's requests are sent, where that differs from a handler's.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Delivery {
+    pub(crate) destination: Destination,
+    pub(crate) pin: Pin,
+    /// Written last on every request, such as a credential that the server holds.
+    pub(crate) headers: HeaderMap,
+    /// Added to every request and dry run. They do not cross HTTP.
+    pub(crate) extensions: Extensions,
+    /// The time limit, unless the tool sets its own.
+    pub(crate) timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Destination {
+    /// The application, in process or at its own address.
+    #[default]
+    Application,
+    /// The application, in process even if other tools go over HTTP.
+    InProcess,
+    /// Another server, over HTTP. The route follows `base`.
+    Remote {
+        base: Uri,
+        /// It is the resource that callers' tokens were issued for, so it may see them.
+        is_same_resource: bool,
+    },
+}
+
+impl Destination {
+    pub(crate) fn sees_credentials(&self) -> bool {
+        !matches!(
+            self,
+            Self::Remote {
+                is_same_resource: false,
+                ..
+            }
+        )
+    }
+}
+
+/// How to tell that the arguments have not steered a request to another route.
+#[derive(Clone, Default)]
+pub(crate) enum Pin {
+    /// The router must match the operation's own template.
+    #[default]
+    Template,
+    /// Judges a request's path, and the template that the router matched for it, if any.
+    Custom(Arc<dyn Fn(&str, Option<&str>) -> bool + Send + Sync>),
+}
+
+impl fmt::Debug for Pin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Template) {
+            "Template"
+        } else {
+            "Custom"
+        })
+    }
+}
