@@ -1,6 +1,9 @@
 //! The attributes of `throughline` and `throughline-signalr`. Use them through those crates.
 
 mod hub;
+mod input;
+mod syntax;
+mod tool;
 
 /// Makes the functions of an `impl` block the methods of a SignalR hub.
 ///
@@ -33,4 +36,107 @@ pub fn hub(
     item: proc_macro::TokenStream,
 ) -> proc_macro::TokenStream {
     hub::expand(arguments.into(), item.into()).into()
+}
+
+/// Publishes an axum handler as an MCP tool.
+///
+/// The function stays as it is. Its doc comment becomes the tool's description, and its `Path`,
+/// `Query`, `Json`, `Form`, `String` and `Bytes` arguments give the input schema. It becomes a
+/// tool where it is routed with `throughline::routing`, on a `throughline::Router`.
+///
+/// # Options
+///
+/// | Option | Meaning |
+/// | --- | --- |
+/// | `name = "todos_list"` | The tool's name. By default, `{module or type}_{function}`. |
+/// | `title = ".."` | The name that clients show to people. |
+/// | `description = ".."` | In place of the doc comment. |
+/// | `read_only`, `destructive`, `idempotent`, `open_world` | Hints, bare or `= false`. By default they follow from the HTTP method. |
+/// | `timeout_secs = 120` | How long a call may run. |
+/// | `include(a, b)` | Hides all other arguments. |
+/// | `exclude(a, b)` | Hides these arguments. |
+/// | `require(a)`, `relax(a)` | Makes arguments required, or optional. |
+/// | `constants(a = false)` | Hides arguments and always sends these values, written as in `json!`. |
+/// | `arg(a, name = "..", description = "..", required, example = 1)` | Changes how an argument looks. |
+/// | `header("If-Match", ..)`, `cookie("lang", ..)` | Adds an argument that sets one. Takes the options of `arg`. |
+/// | `flatten = false` | Takes the body as the one argument `body`. |
+/// | `content_type = ".."` | The request body's media type. |
+/// | `keep("items.id")`, `drop("items.owner")` | Chooses the fields of the result. |
+/// | `shape = function` | Rewrites the result: `fn(Value) -> Result<Value, BoxError>`. |
+/// | `output = Type` | Advertises an output schema. |
+///
+/// An argument is named by an identifier, or by a string such as `"body.owner"`.
+///
+/// Repeat the attribute to publish several variants of one handler. All but one need a `name`.
+///
+/// # On the handler's arguments
+///
+/// | Attribute | Meaning |
+/// | --- | --- |
+/// | `#[mcp(like = Json<T>)]` | Says what an unknown extractor reads. |
+/// | `#[mcp(name = "..", description = "..", required, example = 1)]` | As `arg`, for an extractor that holds one value. |
+/// | A doc comment | Its description. |
+/// | `#[mcp_ignore]` | No caller can set it. |
+///
+/// # On blocks
+///
+/// An `impl` block with marked functions needs a bare `#[mcp_tool]` too.
+///
+/// `#[mcp_tool(all)]` on an `impl` block or an inline module publishes each of its own functions
+/// that is routed. It passes over those that cannot be handlers: any that is not `async`, is
+/// generic, or takes `self`, a reference or `Next`. A function's own attribute replaces it.
+#[proc_macro_attribute]
+pub fn mcp_tool(
+    arguments: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    tool::expand(arguments.into(), item.into()).into()
+}
+
+/// Keeps a handler, an argument or a field from MCP callers. It always wins.
+///
+/// | On | Meaning |
+/// | --- | --- |
+/// | A handler | It is no tool, whatever `#[mcp_tool]` says above it, below it or on its block. |
+/// | An argument of a tool | Nothing is sent for it. It needs no schema. |
+/// | A field of an [`#[mcp_input]`](macro@mcp_input) struct | No tool advertises it, and no call can set it. |
+///
+/// Only the first use needs the attribute to be imported.
+#[proc_macro_attribute]
+pub fn mcp_ignore(
+    arguments: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    tool::expand_ignore(arguments.into(), item.into()).into()
+}
+
+/// Lets a struct's fields say how they look as arguments. It goes above `#[derive(JsonSchema)]`.
+///
+/// | On a field | Meaning |
+/// | --- | --- |
+/// | `#[mcp_ignore]` | No tool advertises it, and no call can set it. |
+/// | `#[mcp(name = "..")]` | The name that the model uses. |
+/// | `#[mcp(description = "..")]` | In place of the doc comment. |
+/// | `#[mcp(required)]`, `#[mcp(required = false)]` | Whether a call must give it. |
+/// | `#[mcp(example = 1)]` | A value that shows what is meant, written as in `json!`. |
+///
+/// On a struct that derives axum_typed_multipart's `TryFromMultipart`, it also makes uploads of
+/// `FieldData`, `Bytes` and `NamedTempFile` fields, and follows `field_name`, `rename_all` and
+/// `default`.
+#[proc_macro_attribute]
+pub fn mcp_input(
+    arguments: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    input::expand(arguments.into(), item.into()).into()
+}
+
+/// Publishes a closure or a generic handler, where it is routed.
+///
+/// `tool!("name", "description", handler)` is a handler itself. Any options of
+/// [`#[mcp_tool]`](macro@mcp_tool) may follow. A closure's arguments need their types, and take
+/// `#[mcp(..)]` and `#[mcp_ignore]`.
+#[proc_macro]
+pub fn tool(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    tool::expand_wrapper(input.into()).into()
 }

@@ -21,6 +21,7 @@ pub use input::{MultipartForm, ToolInput, Upload};
 pub use limits::Limits;
 pub use routing::Router;
 pub use schema::SchemaProfile;
+pub use throughline_macros::{mcp_ignore, mcp_input, mcp_tool, tool};
 pub use tool::{ArgumentOptions, ToolOptions};
 
 /// What generated code needs. Not a public API.
@@ -30,7 +31,7 @@ pub mod __private {
     pub use serde_json;
 
     pub use crate::annotation::{
-        Annotation, Described, IsInput, IsOther, IsUnknownBody, Place, Probe, THROUGHLINE_HANDLERS,
-        probes, type_id_of,
+        Annotation, Described, IsInput, IsOther, IsUnknownBody, Place, Probe, Registration,
+        THROUGHLINE_HANDLERS, doc_text, mark, probes, type_id_of,
     };
 }

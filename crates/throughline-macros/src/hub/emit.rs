@@ -4,6 +4,7 @@ use syn::spanned::Spanned;
 use syn::{ItemImpl, ReturnType, Type, parse_quote};
 
 use super::parse::{Function, Hub, Kind};
+use crate::syntax::generated_at;
 
 pub(super) fn hub(hub: &Hub<'_>) -> TokenStream {
     let name = match &*hub.block.self_ty {
@@ -162,9 +163,4 @@ fn output_span(function: &Function<'_>) -> Span {
         ReturnType::Type(_, ty) => generated_at(ty),
         ReturnType::Default => Span::call_site(),
     }
-}
-
-/// Errors point at the user's tokens, while lints still know the code as a macro's.
-fn generated_at(tokens: &impl Spanned) -> Span {
-    Span::call_site().located_at(tokens.span())
 }

@@ -11,11 +11,14 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use schemars::Schema;
+use serde_json::{Value, json};
+
 pub use argument::{Argument, Input, InputKind};
 pub use described::Described;
 pub use probe::{IsInput, IsOther, IsUnknownBody, Probe, probes};
 
-use crate::tool::ToolOptions;
+use crate::{schema::marks, tool::ToolOptions};
 
 /// One marked handler.
 #[derive(Debug)]
@@ -45,9 +48,12 @@ impl fmt::Display for Place {
     }
 }
 
-/// Every marked function in the program, with the type of its function item.
+/// An annotation, with the type of its function item.
+pub type Registration = (TypeId, Annotation);
+
+/// Every marked function in the program.
 #[linkme::distributed_slice]
-pub static THROUGHLINE_HANDLERS: [fn() -> (TypeId, Annotation)];
+pub static THROUGHLINE_HANDLERS: [fn() -> Registration];
 
 static REGISTRY: LazyLock<HashMap<TypeId, Arc<Annotation>>> = LazyLock::new(|| {
     THROUGHLINE_HANDLERS
@@ -59,6 +65,27 @@ static REGISTRY: LazyLock<HashMap<TypeId, Arc<Annotation>>> = LazyLock::new(|| {
 
 pub fn type_id_of<H: 'static>(_: &H) -> TypeId {
     TypeId::of::<H>()
+}
+
+/// The text of a doc comment, from its lines.
+pub fn doc_text(lines: &[&str]) -> String {
+    let text = lines.join("\n");
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end())
+        .collect();
+    lines.join("\n").trim().to_owned()
+}
+
+/// The schemars transform that adds `added` to a field's marks.
+pub fn mark(added: Value) -> impl FnMut(&mut Schema) {
+    move |schema| {
+        let known = schema.ensure_object().entry(marks::KEYWORD);
+        let known = known.or_insert_with(|| json!({}));
+        if let (Value::Object(known), Value::Object(added)) = (known, &added) {
+            known.extend(added.clone());
+        }
+    }
 }
 
 pub(crate) fn of<H: 'static>() -> Option<Arc<Annotation>> {

@@ -84,7 +84,7 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
     let mut operation = Operation {
         origin: annotation.place.to_string(),
         default_name: naming::default_name(annotation),
-        description: naming::description(annotation),
+        description: annotation::doc_text(annotation.docs),
         method: handler.method.clone(),
         parameters: route.parameters().map(path_parameter).collect(),
         route,

@@ -1,4 +1,4 @@
-//! Names and descriptions, from where a function stands and what is written above it.
+//! Tool names, from where a function stands.
 
 use heck::ToSnakeCase;
 
@@ -34,13 +34,4 @@ pub(super) fn default_name(annotation: &Annotation) -> String {
     } else {
         format!("{group}_{function}")
     }
-}
-
-pub(super) fn description(annotation: &Annotation) -> String {
-    let text = annotation.docs.join("\n");
-    let lines: Vec<_> = text
-        .lines()
-        .map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end())
-        .collect();
-    lines.join("\n").trim().to_owned()
 }

@@ -1,0 +1,244 @@
+//! Writes what registers a handler.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Ident, ItemImpl, Type};
+
+use super::options::{ArgumentOptions, Options, Setting};
+use super::parse::{Argument, Handler, Wrapped};
+use crate::syntax::{self, generated_at};
+
+/// The most arguments that an axum handler can have.
+const MAX_ARGUMENTS: usize = 16;
+
+pub(super) fn free_function(handler: &Handler) -> TokenStream {
+    let (ident, conditions) = (&handler.ident, &handler.conditions);
+    // An attribute cannot tell whether it stands in an `impl` block. There, this name does not
+    // resolve, and the compiler's error quotes it.
+    let describe = format_ident!(
+        "add_mcp_tool_to_the_impl_block_of_{}",
+        ident,
+        span = Span::call_site()
+    );
+    let description = description(&describe, handler, &quote!(#ident), None);
+    let registration = registration(&quote!(#describe));
+    let (head, body) = description;
+    quote!(#(#conditions)* #head { #registration #body })
+}
+
+/// Goes through a trait, so that `Self` means in options and arguments what it does in the block.
+pub(super) fn associated_function(handler: &Handler, block: &ItemImpl) -> TokenStream {
+    let (ident, conditions, ty) = (&handler.ident, &handler.conditions, &block.self_ty);
+    let function = match &block.trait_ {
+        Some((_, path, _)) => quote!(<Self as #path>::#ident),
+        None => quote!(Self::#ident),
+    };
+    let owner = syntax::type_parts(ty).map(|(name, _)| name);
+    let describe = format_ident!("__describe");
+    let (head, body) = description(&describe, handler, &function, owner.as_deref());
+    let registration = registration(&quote!(<#ty as __Describe>::#describe));
+    let block_conditions = syntax::named(&block.attrs, "cfg");
+    quote! {
+        #(#block_conditions)*
+        #(#conditions)*
+        const _: () = {
+            trait __Describe { #head; }
+            impl __Describe for #ty { #head { #body } }
+            #registration
+        };
+    }
+}
+
+/// The head and the body of a function that describes `function`.
+fn description(
+    name: &Ident,
+    handler: &Handler,
+    function: &TokenStream,
+    owner: Option<&str>,
+) -> (TokenStream, TokenStream) {
+    let annotation = annotation(handler, owner, &arguments(&handler.arguments));
+    let head = quote! {
+        #[allow(deprecated, non_snake_case)]
+        fn #name() -> ::throughline::__private::Registration
+    };
+    let body = quote!((::throughline::__private::type_id_of(&#function), #annotation));
+    (head, body)
+}
+
+fn registration(describe: &TokenStream) -> TokenStream {
+    quote! {
+        #[::throughline::__private::linkme::distributed_slice(::throughline::__private::THROUGHLINE_HANDLERS)]
+        #[linkme(crate = ::throughline::__private::linkme)]
+        static __THROUGHLINE_HANDLER: fn() -> ::throughline::__private::Registration = #describe;
+    }
+}
+
+/// An `Annotation`. `arguments` is an expression that gives its `Vec` of arguments.
+pub(crate) fn annotation(
+    handler: &Handler,
+    owner: Option<&str>,
+    arguments: &TokenStream,
+) -> TokenStream {
+    let Handler {
+        ident,
+        docs,
+        variants,
+        is_implicit,
+        ..
+    } = handler;
+    // With the user's span, `line!` gives the function's line even when a block is expanded.
+    let place = quote_spanned!(ident.span()=> file: ::core::file!(), line: ::core::line!());
+    let owner = owner.map_or_else(|| quote!(None), |owner| quote!(Some(#owner)));
+    let function = ident.unraw().to_string();
+    quote! {
+        ::throughline::__private::Annotation {
+            place: ::throughline::__private::Place { #place },
+            owner: ::core::option::Option::#owner,
+            module: ::core::module_path!(),
+            function: #function,
+            docs: &[#(#docs),*],
+            arguments: #arguments,
+            variants: ::std::vec![#(#variants),*],
+            is_implicit: #is_implicit,
+        }
+    }
+}
+
+pub(super) fn wrapped(wrapped: Wrapped) -> TokenStream {
+    let expression = &wrapped.handler;
+    let value = Ident::new(
+        "handler",
+        Span::mixed_site().located_at(generated_at(expression)),
+    );
+    let arguments = match &wrapped.arguments {
+        Some(written) => arguments(written),
+        None => inferred_arguments(&value, generated_at(expression)),
+    };
+    let handler = Handler {
+        ident: format_ident!("tool"),
+        conditions: Vec::new(),
+        docs: Vec::new(),
+        arguments: Vec::new(),
+        variants: vec![wrapped.options],
+        is_implicit: false,
+    };
+    let annotation = annotation(&handler, None, &arguments);
+    quote! {{
+        let #value = #expression;
+        let __annotation = #annotation;
+        ::throughline::__private::Described::new(#value, __annotation)
+    }}
+}
+
+fn inferred_arguments(handler: &Ident, span: Span) -> TokenStream {
+    let probes: Vec<_> = (0..MAX_ARGUMENTS)
+        .map(|index| format_ident!("__probe_{index}", span = span))
+        .collect();
+    quote_spanned! {span=> {
+        use ::throughline::__private::{IsInput as _, IsOther as _, IsUnknownBody as _};
+        let __rest = ::throughline::__private::probes(&#handler);
+        #(let (#probes, __rest) = __rest.split();)*
+        ::std::vec![#((&&&#probes).classify().describe()),*]
+    }}
+}
+
+fn arguments(arguments: &[Argument]) -> TokenStream {
+    quote! {{
+        use ::throughline::__private::{IsInput as _, IsOther as _, IsUnknownBody as _};
+        ::std::vec::Vec::from([#(#arguments),*])
+    }}
+}
+
+impl ToTokens for Argument {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self {
+            ty,
+            conditions,
+            marks,
+        } = self;
+        let span = generated_at(marks.like.as_ref().unwrap_or(ty));
+        let probe = |ty: TokenStream| quote_spanned!(span=> ::throughline::__private::Probe::<#ty>::default());
+        let like = marks.like.as_ref().map(ToTokens::to_token_stream);
+        let class = match like.or_else(|| typed_multipart(ty)).map(probe) {
+            Some(probe) => quote_spanned!(span=> #probe.like()),
+            None => {
+                let probe = probe(ty.to_token_stream());
+                quote_spanned!(span=> (&&&#probe).classify())
+            }
+        };
+        let options = &marks.options;
+        let argument = if marks.is_ignored {
+            quote_spanned!(span=> #class.ignore())
+        } else if options.is_empty() {
+            quote_spanned!(span=> #class.describe())
+        } else {
+            quote_spanned!(span=> #class.describe().with(#options))
+        };
+        tokens.extend(quote!(#(#conditions)* #argument));
+    }
+}
+
+/// axum_typed_multipart's extractors are known by name, so that we need not depend on it.
+fn typed_multipart(ty: &Type) -> Option<TokenStream> {
+    let (name, Some(inner)) = syntax::type_parts(ty)? else {
+        return None;
+    };
+    match &*name {
+        "TypedMultipart" | "BaseMultipart" => Some(quote!(::throughline::MultipartForm<#inner>)),
+        "Option" => typed_multipart(inner).map(|form| quote!(::core::option::Option<#form>)),
+        "Result" | "WithRejection" => typed_multipart(inner),
+        _ => None,
+    }
+}
+
+impl ToTokens for Options {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let name = self.name.iter();
+        let calls = self
+            .settings
+            .iter()
+            .map(|(word, setting)| calls(word, setting));
+        tokens.extend(quote!(::throughline::ToolOptions::new() #(.name(#name))* #(#calls)*));
+    }
+}
+
+fn calls(word: &Ident, setting: &Setting) -> TokenStream {
+    match setting {
+        Setting::Value(value) => quote!(.#word(#value)),
+        Setting::Flag(flag) => quote!(.#word(#flag)),
+        Setting::Timeout(seconds) => quote!(.timeout(::core::time::Duration::from_secs(#seconds))),
+        Setting::Output(ty) => quote!(.output::<#ty>()),
+        Setting::Names(names) => quote!(#(.#word(#names))*),
+        Setting::Required(names, required) => quote! {
+            #(.argument(#names, ::throughline::ArgumentOptions::new().required(#required)))*
+        },
+        Setting::Constants(constants) => {
+            let calls = constants.iter().map(|(name, value)| {
+                let value = json(value);
+                quote!(.constant(#name, #value))
+            });
+            calls.collect()
+        }
+        Setting::Argument(name, options) if word == "arg" => quote!(.argument(#name, #options)),
+        Setting::Argument(name, options) => quote!(.#word(#name, #options)),
+    }
+}
+
+impl ToTokens for ArgumentOptions {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (name, description) = (self.name.iter(), self.description.iter());
+        let (required, example) = (self.required.iter(), self.example.iter().map(json));
+        tokens.extend(quote! {
+            ::throughline::ArgumentOptions::new()
+                #(.name(#name))*
+                #(.description(#description))*
+                #(.required(#required))*
+                #(.example(#example))*
+        });
+    }
+}
+
+fn json(value: &TokenStream) -> TokenStream {
+    quote!(::throughline::__private::serde_json::json!(#value))
+}

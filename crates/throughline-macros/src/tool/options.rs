@@ -1,0 +1,313 @@
+//! Parses the options of `#[mcp_tool(..)]`, `tool!` and `#[mcp(..)]`.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, Expr, Ident, LitBool, LitInt, LitStr, Meta, Token, Type, token};
+
+use crate::syntax;
+
+/// One `#[mcp_tool(..)]`, which is one tool.
+pub(crate) struct Options {
+    pub(crate) span: Span,
+    pub(crate) all: Option<Ident>,
+    pub(crate) name: Option<Expr>,
+    /// The other options, each with the word that introduced it.
+    pub(crate) settings: Vec<(Ident, Setting)>,
+}
+
+pub(crate) enum Setting {
+    /// `word = expression`, for the builder method of that name.
+    Value(Expr),
+    Flag(bool),
+    Timeout(u64),
+    Output(Type),
+    /// `word(a, b)`, for one call of the builder method of that name each.
+    Names(Vec<LitStr>),
+    Required(Vec<LitStr>, bool),
+    Constants(Vec<(LitStr, TokenStream)>),
+    Argument(LitStr, ArgumentOptions),
+}
+
+#[derive(Default)]
+pub(crate) struct ArgumentOptions {
+    pub(crate) name: Option<LitStr>,
+    pub(crate) description: Option<Expr>,
+    pub(crate) required: Option<bool>,
+    /// JSON, as `serde_json::json!` reads it.
+    pub(crate) example: Option<TokenStream>,
+}
+
+/// What `#[mcp(..)]` and `#[mcp_ignore]` say about an argument or a field.
+#[derive(Default)]
+pub(crate) struct Marks {
+    pub(crate) is_ignored: bool,
+    pub(crate) like: Option<Type>,
+    pub(crate) options: ArgumentOptions,
+}
+
+const TOOL_OPTIONS: &str = "`name`, `title`, `description`, `read_only`, `destructive`, \
+    `idempotent`, `open_world`, `timeout_secs`, `include`, `exclude`, `require`, `relax`, \
+    `constants`, `arg`, `header`, `cookie`, `flatten`, `content_type`, `keep`, `drop`, `shape`, \
+    `output` or `all`";
+
+const ARGUMENT_OPTIONS: &str = "`name`, `description`, `required` or `example`";
+
+impl Options {
+    pub(crate) fn none(span: Span) -> Self {
+        Self {
+            span,
+            all: None,
+            name: None,
+            settings: Vec::new(),
+        }
+    }
+
+    pub(crate) fn of(attribute: &Attribute) -> syn::Result<Self> {
+        let span = attribute.path().span();
+        match attribute.meta {
+            Meta::Path(_) => Ok(Self::none(span)),
+            _ => Ok(Self {
+                span,
+                ..attribute.parse_args()?
+            }),
+        }
+    }
+
+    /// Reads options, on top of those that are set.
+    pub(crate) fn extend(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
+        each(input, |input| {
+            let word = word(input, TOOL_OPTIONS)?;
+            let setting = match &*word.to_string() {
+                "all" => return once(&mut self.all, &word, word.clone()),
+                "name" => return once(&mut self.name, &word, value(input, &word, "\"..\"")?),
+                "title" | "description" | "content_type" => {
+                    Setting::Value(value(input, &word, "\"..\"")?)
+                }
+                "shape" => Setting::Value(value(input, &word, "path::to_function")?),
+                "output" => Setting::Output(value(input, &word, "Type")?),
+                "read_only" | "destructive" | "idempotent" | "open_world" | "flatten" => {
+                    Setting::Flag(flag(input)?)
+                }
+                "timeout_secs" => Setting::Timeout(seconds(&value(input, &word, "30")?)?),
+                "include" | "exclude" | "keep" | "drop" => Setting::Names(names(input, &word)?),
+                "require" => Setting::Required(names(input, &word)?, true),
+                "relax" => Setting::Required(names(input, &word)?, false),
+                "constants" => Setting::Constants(constants(input, &word)?),
+                "arg" | "header" | "cookie" => argument(input, &word)?,
+                _ => return Err(unknown(&word, TOOL_OPTIONS)),
+            };
+            let is_single = matches!(
+                setting,
+                Setting::Value(_) | Setting::Flag(_) | Setting::Timeout(_) | Setting::Output(_)
+            );
+            if is_single && self.settings.iter().any(|(earlier, _)| *earlier == word) {
+                return Err(repeated(&word));
+            }
+            self.settings.push((word, setting));
+            Ok(())
+        })
+    }
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut options = Self::none(Span::call_site());
+        options.extend(input)?;
+        Ok(options)
+    }
+}
+
+impl ArgumentOptions {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.name.is_none()
+            && self.description.is_none()
+            && self.required.is_none()
+            && self.example.is_none()
+    }
+
+    fn set(&mut self, word: &Ident, input: ParseStream<'_>, valid: &str) -> syn::Result<()> {
+        match &*word.to_string() {
+            "name" => once(&mut self.name, word, value(input, word, "\"..\"")?),
+            "description" => once(&mut self.description, word, value(input, word, "\"..\"")?),
+            "required" => once(&mut self.required, word, flag(input)?),
+            "example" => once(&mut self.example, word, value::<Json>(input, word, "..")?.0),
+            _ => Err(unknown(word, valid)),
+        }
+    }
+}
+
+impl Marks {
+    pub(crate) fn of(attributes: &[Attribute]) -> syn::Result<Self> {
+        let valid = format!("`like`, {ARGUMENT_OPTIONS}");
+        let mut marks = Self::default();
+        for attribute in syntax::named(attributes, "mcp_ignore") {
+            if !matches!(attribute.meta, Meta::Path(_)) {
+                let message = "`#[mcp_ignore]` takes no options";
+                return Err(Error::new_spanned(attribute, message));
+            }
+            marks.is_ignored = true;
+        }
+        for attribute in syntax::named(attributes, "mcp") {
+            attribute.parse_args_with(|input: ParseStream<'_>| {
+                each(input, |input| match word(input, &valid)? {
+                    word if word == "like" => {
+                        once(&mut marks.like, &word, value(input, &word, "Json<T>")?)
+                    }
+                    word => marks.options.set(&word, input, &valid),
+                })
+            })?;
+        }
+        Ok(marks)
+    }
+
+    pub(crate) fn is_mark(attribute: &Attribute) -> bool {
+        syntax::is_named(attribute, "mcp") || syntax::is_named(attribute, "mcp_ignore")
+    }
+}
+
+/// A Rust expression, or a JSON object or array.
+struct Json(TokenStream);
+
+impl Parse for Json {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        if input.peek(token::Brace) || input.peek(token::Bracket) {
+            Ok(Self(input.parse::<TokenTree>()?.into()))
+        } else {
+            Ok(Self(input.parse::<Expr>()?.into_token_stream()))
+        }
+    }
+}
+
+/// Reads a list whose items are separated by commas.
+fn each(
+    input: ParseStream<'_>,
+    mut item: impl FnMut(ParseStream<'_>) -> syn::Result<()>,
+) -> syn::Result<()> {
+    while !input.is_empty() {
+        item(input)?;
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+    }
+    Ok(())
+}
+
+fn word(input: ParseStream<'_>, valid: &str) -> syn::Result<Ident> {
+    Ident::parse_any(input)
+        .map_err(|error| Error::new(error.span(), format!("expected an option: {valid}")))
+}
+
+fn unknown(word: &Ident, valid: &str) -> Error {
+    let message = format!("`{word}` is not an option here; expected {valid}");
+    Error::new(word.span(), message)
+}
+
+fn repeated(word: &Ident) -> Error {
+    Error::new(word.span(), format!("`{word}` is given twice; keep one"))
+}
+
+fn once<T>(slot: &mut Option<T>, word: &Ident, value: T) -> syn::Result<()> {
+    match slot.replace(value) {
+        Some(_) => Err(repeated(word)),
+        None => Ok(()),
+    }
+}
+
+fn value<T: Parse>(input: ParseStream<'_>, word: &Ident, sample: &str) -> syn::Result<T> {
+    match input.parse::<Option<Token![=]>>()? {
+        Some(_) => input.parse(),
+        None => Err(Error::new(
+            word.span(),
+            format!("write `{word} = {sample}`"),
+        )),
+    }
+}
+
+fn flag(input: ParseStream<'_>) -> syn::Result<bool> {
+    match input.parse::<Option<Token![=]>>()? {
+        Some(_) => Ok(input.parse::<LitBool>()?.value),
+        None => Ok(true),
+    }
+}
+
+fn seconds(literal: &LitInt) -> syn::Result<u64> {
+    match literal.base10_parse() {
+        Ok(seconds @ 1..) => Ok(seconds),
+        _ => Err(Error::new(literal.span(), "a timeout is 1 second or more")),
+    }
+}
+
+/// Reads `(item, item)`, which must not be empty.
+fn list(
+    input: ParseStream<'_>,
+    word: &Ident,
+    sample: &str,
+    item: impl FnMut(ParseStream<'_>) -> syn::Result<()>,
+) -> syn::Result<()> {
+    if input.peek(token::Paren) {
+        let content;
+        syn::parenthesized!(content in input);
+        if !content.is_empty() {
+            return each(&content, item);
+        }
+    }
+    Err(Error::new(word.span(), format!("write `{word}({sample})`")))
+}
+
+/// An identifier, or a string for a name that is none.
+fn name(input: ParseStream<'_>) -> syn::Result<LitStr> {
+    let advice = "expected a name; put quotes around one that is no identifier, as in \"body.id\"";
+    if input.peek(LitStr) {
+        return input.parse();
+    }
+    let ident = Ident::parse_any(input).map_err(|error| Error::new(error.span(), advice))?;
+    if input.peek(Token![.]) || input.peek(Token![-]) {
+        return Err(Error::new(ident.span(), advice));
+    }
+    Ok(LitStr::new(&ident.unraw().to_string(), ident.span()))
+}
+
+fn names(input: ParseStream<'_>, word: &Ident) -> syn::Result<Vec<LitStr>> {
+    let mut names = Vec::new();
+    list(input, word, "first, second", |input| {
+        names.push(name(input)?);
+        Ok(())
+    })?;
+    Ok(names)
+}
+
+fn constants(input: ParseStream<'_>, word: &Ident) -> syn::Result<Vec<(LitStr, TokenStream)>> {
+    let mut constants = Vec::new();
+    list(input, word, "argument = value", |input| {
+        let name = name(input)?;
+        if input.parse::<Option<Token![=]>>()?.is_none() {
+            let message = format!("write `{} = value`", name.value());
+            return Err(Error::new(name.span(), message));
+        }
+        constants.push((name, input.parse::<Json>()?.0));
+        Ok(())
+    })?;
+    Ok(constants)
+}
+
+fn argument(input: ParseStream<'_>, introduction: &Ident) -> syn::Result<Setting> {
+    let sample = "\"name\", description = \"..\"";
+    let mut subject = None;
+    let mut options = ArgumentOptions::default();
+    list(input, introduction, sample, |input| {
+        if subject.is_some() {
+            return options.set(&word(input, ARGUMENT_OPTIONS)?, input, ARGUMENT_OPTIONS);
+        }
+        subject = Some(name(input)?);
+        if input.peek(Token![=]) {
+            let message = format!("its name comes first: `{introduction}({sample})`");
+            return Err(Error::new(introduction.span(), message));
+        }
+        Ok(())
+    })?;
+    let subject = subject.expect("a list is never empty");
+    Ok(Setting::Argument(subject, options))
+}
