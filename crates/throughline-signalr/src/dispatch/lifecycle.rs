@@ -40,7 +40,7 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
             framer,
             transport.proves_liveness(),
         );
-        let ending = poll_fn(|cx| session.poll(&mut transport, cx)).await;
+        let ending = session.run(&mut transport).await;
         tracing::debug!(
             hub = self.definition.name,
             connection = &*connection.id,
@@ -65,9 +65,11 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
 
         // Only at a shutdown is the client still owed the answers to its calls.
         if matches!(ending, Ending::Shutdown) {
-            let answered = poll_fn(|cx| match session.poll_idle(cx) {
-                Poll::Ready(()) => Poll::Ready(()),
-                Poll::Pending => transport.poll_write(outbox, cx),
+            let answered = poll_fn(|cx| {
+                if session.poll_idle(cx).is_ready() || transport.poll_gone(cx).is_ready() {
+                    return Poll::Ready(());
+                }
+                transport.poll_write(outbox, cx)
             });
             if timeout(patience, answered).await.is_err() {
                 session.stop(&Ending::Cancelled);

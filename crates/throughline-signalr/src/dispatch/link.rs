@@ -12,6 +12,11 @@ pub(crate) trait Transport: Send + 'static {
     /// The next frame, or why there will be none.
     fn poll_frame(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<Bytes, Ending>>;
 
+    /// Ready when the client has left, for a transport that learns so without reading or writing.
+    fn poll_gone(&mut self, _cx: &mut task::Context<'_>) -> Poll<()> {
+        Poll::Pending
+    }
+
     /// Called before the dispatcher works. `poll_write` follows before the task sleeps.
     fn before_work(&self, _outbox: &Outbox) {}
 

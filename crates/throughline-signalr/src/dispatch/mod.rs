@@ -1,5 +1,6 @@
 //! One task for each connection: the handshake, the records, the hooks and the close.
 
+mod alarm;
 mod calls;
 mod dispatcher;
 mod lifecycle;

@@ -1,8 +1,10 @@
-use std::task::{self, Poll};
+use std::future::poll_fn;
+use std::task::{self, Poll, Waker};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::alarm::Alarm;
 use super::calls::Calls;
 use super::dispatcher::{Dispatcher, contained};
 use super::link::Transport;
@@ -57,20 +59,25 @@ impl<'a, S: Send + Sync + 'static> Session<'a, S> {
     }
 
     /// Reads, runs and writes until the connection must end.
-    pub(super) fn poll(
-        &mut self,
-        transport: &mut impl Transport,
-        cx: &mut task::Context<'_>,
-    ) -> Poll<Ending> {
-        let outbox = &self.connection.outbox;
-        transport.before_work(outbox);
-        if let Err(ending) = self.work(transport, cx) {
-            return Poll::Ready(ending);
-        }
-        if transport.poll_write(outbox, cx).is_ready() {
-            return Poll::Ready(Ending::Left);
-        }
-        self.connection.poll_ending(cx)
+    pub(super) fn run(&mut self, transport: &mut impl Transport) -> impl Future<Output = Ending> {
+        // Most wake-ups only bring something to write. The alarm spares those the rest.
+        let mut alarm = Alarm::new(Waker::noop());
+        poll_fn(move |cx| {
+            let outbox = &self.connection.outbox;
+            if let Some(mut cx) = alarm.take(cx) {
+                transport.before_work(outbox);
+                if let Err(ending) = self.work(transport, &mut cx) {
+                    return Poll::Ready(ending);
+                }
+                if transport.poll_gone(&mut cx).is_ready() {
+                    return Poll::Ready(Ending::Left);
+                }
+                if let Poll::Ready(ending) = self.connection.poll_ending(&cx) {
+                    return Poll::Ready(ending);
+                }
+            }
+            transport.poll_write(outbox, cx).map(|()| Ending::Left)
+        })
     }
 
     /// Reading comes before running, so that a busy stream cannot use up the task's turn and

@@ -211,7 +211,7 @@ impl Transport for Posts {
             .map(|frame| frame.ok_or(Ending::Left))
     }
 
-    fn poll_write(&mut self, _: &Outbox, cx: &mut Context<'_>) -> Poll<()> {
+    fn poll_gone(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         // A backlog of calls may keep those frames unread, so they get only so long.
         ready!(self.gone.poll_unpin(cx));
         if self.last_frames.is_none() {
