@@ -2,6 +2,12 @@
 import assert from "node:assert/strict";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
+/** How the official clients are told to negotiate, and the revision that they then agree on. */
+export const ERAS = /** @type {const} */ ([
+  { mode: "legacy", revision: "2025-11-25" },
+  { mode: "auto", revision: "2026-07-28" },
+]);
+
 /**
  * Gets a sample's token.
  * @param {string} base
@@ -22,10 +28,10 @@ export async function signIn(base, username) {
  * Connects the official TypeScript client, until the test ends.
  * @param {import("node:test").TestContext} t
  * @param {string} url
- * @param {{ token?: string, headers?: Record<string, string> }} [options]
+ * @param {{ token?: string, headers?: Record<string, string>, mode?: "legacy" | "auto" }} [options]
  */
-export async function connect(t, url, { token, headers = {} } = {}) {
-  const client = new Client({ name: "throughline-e2e", version: "1.0.0" });
+export async function connect(t, url, { token, headers = {}, mode } = {}) {
+  const client = new Client({ name: "throughline-e2e", version: "1.0.0" }, { versionNegotiation: { mode } });
   const requestInit = { headers: token ? { ...headers, authorization: `Bearer ${token}` } : headers };
   t.after(() => client.close());
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
@@ -39,4 +45,33 @@ export async function connect(t, url, { token, headers = {} } = {}) {
 export async function toolNames(client) {
   const { tools } = await client.listTools();
   return tools.map(({ name }) => name).sort();
+}
+
+/** @typedef {{ callTool(params: { name: string, arguments: Record<string, unknown> }): Promise<any> }} Caller */
+
+/**
+ * Calls a tool that must succeed, and gives the JSON in its text.
+ * @param {Caller} client
+ * @param {string} name
+ * @param {Record<string, unknown>} [args]
+ */
+export async function call(client, name, args = {}) {
+  const result = await client.callTool({ name, arguments: args });
+  assert.ok(!result.isError, JSON.stringify(result));
+  const value = JSON.parse(result.content[0].text);
+  assert.deepEqual(result.structuredContent, value?.constructor === Object ? value : undefined);
+  return value;
+}
+
+/**
+ * Calls a tool that must fail, and gives its text.
+ * @param {Caller} client
+ * @param {string} name
+ * @param {Record<string, unknown>} [args]
+ * @returns {Promise<string>}
+ */
+export async function refusal(client, name, args = {}) {
+  const result = await client.callTool({ name, arguments: args });
+  assert.equal(result.isError, true, JSON.stringify(result));
+  return result.content[0].text;
 }

@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 
 pub use guards::{Admin, User, require_admin, require_user};
 pub use problem::Problem;
-pub use server::{exit, listen, shutdown_signal, start_logging};
+pub use server::{bind, exit, listen, shutdown_signal, start_logging, wants_rmcp};
 pub use tokens::token_for;
 
 /// The routes that need no sign-in: `GET /health` and `POST /api/auth/token`.

@@ -18,8 +18,8 @@ pub fn start_logging() {
         .init();
 }
 
-/// Listens on `HOST` (or loopback) and `PORT` (or `default_port`), and prints how to connect.
-pub async fn listen(default_port: u16, mcp_path: &str) -> Result<TcpListener, BoxError> {
+/// Listens on `HOST` (or loopback) and `PORT` (or `default_port`).
+pub async fn bind(default_port: u16) -> Result<TcpListener, BoxError> {
     let host = env::var("HOST").unwrap_or_else(|_| "127.0.0.1".to_owned());
     let port = match env::var("PORT") {
         Ok(port) => port
@@ -33,10 +33,16 @@ pub async fn listen(default_port: u16, mcp_path: &str) -> Result<TcpListener, Bo
             format!("Cannot listen on {host}:{port}: {error}. Set PORT or HOST to another.")
         })?;
 
+    println!("Listening on http://{}", listener.local_addr()?);
+    Ok(listener)
+}
+
+/// Like [`bind`], and prints how to connect a client.
+pub async fn listen(default_port: u16, mcp_path: &str) -> Result<TcpListener, BoxError> {
+    let listener = bind(default_port).await?;
     let base = format!("http://{}", listener.local_addr()?);
     println!(
-        r#"Listening on {base}
-
+        r#"
 Connect an MCP client (Streamable HTTP) to {base}{mcp_path}
 To sign in as alice or root, get a token and send it as `Authorization: Bearer TOKEN`:
   curl {base}/api/auth/token -H 'content-type: application/json' -d '{{"username":"alice","password":"password"}}'
@@ -72,5 +78,14 @@ pub fn exit(outcome: Result<(), BoxError>) -> ExitCode {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Whether `MCP_LAYER` asks for the official SDK's protocol layer in place of the built-in one.
+pub fn wants_rmcp() -> Result<bool, BoxError> {
+    match env::var("MCP_LAYER").unwrap_or_default().as_str() {
+        "rmcp" => Ok(true),
+        "" | "built-in" => Ok(false),
+        other => Err(format!("MCP_LAYER must be rmcp or built-in, not {other:?}").into()),
     }
 }
