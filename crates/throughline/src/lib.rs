@@ -21,6 +21,8 @@ pub use input::{MultipartForm, ToolInput, Upload};
 pub use limits::Limits;
 pub use routing::Router;
 pub use schema::SchemaProfile;
+#[cfg(feature = "openapi")]
+pub use source::openapi::OpenApi;
 pub use throughline_macros::{mcp_ignore, mcp_input, mcp_tool, tool};
 pub use tool::{ArgumentOptions, ToolOptions};
 

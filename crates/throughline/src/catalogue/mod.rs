@@ -46,7 +46,7 @@ impl Catalogue {
     pub(crate) fn new(
         operations: Vec<Operation>,
         rules: &Rules,
-        warnings: Vec<String>,
+        mut warnings: Vec<String>,
         problems: &mut Vec<String>,
     ) -> Self {
         let mut tools = Vec::new();
@@ -54,6 +54,9 @@ impl Catalogue {
             for options in &operation.variants {
                 match Entry::new(operation, options, rules) {
                     Ok(entry) => tools.push(Tool(Arc::new(entry))),
+                    Err(problem) if options.is_from_document => {
+                        warnings.push(format!("{}: skipped: {problem}", operation.origin));
+                    }
                     Err(problem) => problems.push(format!("{}: {problem}", operation.origin)),
                 }
             }

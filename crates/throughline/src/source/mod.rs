@@ -2,6 +2,8 @@
 
 mod handlers;
 mod naming;
+#[cfg(feature = "openapi")]
+pub(crate) mod openapi;
 
 use crate::{routing::Record, tool::Operation};
 

@@ -29,6 +29,8 @@ pub struct ToolOptions {
     pub(crate) drop: Vec<String>,
     pub(crate) shape: Option<ShapeFn>,
     pub(crate) output: Option<(Value, Definitions)>,
+    /// A document gave them, not the application, so a mistake costs only this tool.
+    pub(crate) is_from_document: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,104 @@
+//! `x-mcp`: what a document itself says about its tools.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::Value;
+
+use super::listing::Entry;
+use crate::tool::{ArgumentOptions, ToolOptions};
+
+pub(super) const KEY: &str = "x-mcp";
+
+/// Whether the operation, else its path, else the document, asks for it to be published.
+pub(super) fn mark(entry: &Entry<'_>) -> Option<bool> {
+    Some(entry.inherited(KEY)?.value != false)
+}
+
+/// One set of options for each tool that the operation gives.
+pub(super) fn variants(entry: &Entry<'_>) -> Result<Vec<ToolOptions>, String> {
+    let variants = match entry.operation.get(KEY).map(|node| node.value) {
+        Some(list @ Value::Array(variants)) if !variants.is_empty() => Vec::deserialize(list),
+        Some(options @ Value::Object(_)) => ToolOptions::deserialize(options).map(|one| vec![one]),
+        // Anything else could be a misspelt `false`.
+        _ if entry.inherited(KEY).is_some_and(|node| node.value != true) => Err(
+            serde_json::Error::custom("write true or false or, on an operation, a tool's options"),
+        ),
+        _ => Ok(vec![ToolOptions::new()]),
+    };
+    let mut variants = variants.map_err(|error| format!("invalid `{KEY}`: {error}"))?;
+    for variant in &mut variants {
+        variant.is_from_document = true;
+    }
+    Ok(variants)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a tool's options")]
+struct WrittenTool {
+    name: Option<String>,
+    title: Option<String>,
+    description: Option<String>,
+    read_only: Option<bool>,
+    destructive: Option<bool>,
+    idempotent: Option<bool>,
+    open_world: Option<bool>,
+    timeout_seconds: Option<f64>,
+    flatten: Option<bool>,
+    content_type: Option<String>,
+    include: Vec<String>,
+    exclude: Vec<String>,
+    constants: BTreeMap<String, Value>,
+    arguments: BTreeMap<String, WrittenArgument>,
+    keep: Vec<String>,
+    drop: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an argument's options")]
+struct WrittenArgument {
+    name: Option<String>,
+    description: Option<String>,
+    required: Option<bool>,
+    example: Option<Value>,
+}
+
+/// Reads the form that `x-mcp` has in a document. An unknown key is an error.
+impl<'de> Deserialize<'de> for ToolOptions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = WrittenTool::deserialize(deserializer)?;
+        let timeout = written.timeout_seconds.map(Duration::try_from_secs_f64);
+        let mut options = Self {
+            name: written.name,
+            title: written.title,
+            description: written.description,
+            read_only: written.read_only,
+            destructive: written.destructive,
+            idempotent: written.idempotent,
+            open_world: written.open_world,
+            timeout: timeout
+                .transpose()
+                .map_err(|_| D::Error::custom("`timeout_seconds` must be a positive number"))?,
+            flatten: written.flatten,
+            content_type: written.content_type,
+            keep: written.keep,
+            drop: written.drop,
+            ..Self::default()
+        };
+        options = written.include.into_iter().fold(options, Self::include);
+        options = written.exclude.into_iter().fold(options, Self::exclude);
+        for (argument, value) in written.constants {
+            options = options.constant(argument, value);
+        }
+        for (argument, written) in written.arguments {
+            let changed = ArgumentOptions {
+                name: written.name,
+                description: written.description,
+                required: written.required,
+                example: written.example,
+            };
+            options = options.argument(argument, changed);
+        }
+        Ok(options)
+    }
+}

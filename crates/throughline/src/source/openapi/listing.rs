@@ -1,0 +1,154 @@
+//! The operations that a document declares, before any is looked at closely.
+
+use std::borrow::Cow;
+
+use heck::ToSnakeCase;
+use http::Method;
+use serde_json::Value;
+
+use super::document::{Document, Node};
+
+const MOST_OPERATIONS: usize = 100_000;
+const LONGEST_PATH: usize = 2_048;
+
+const VERBS: [&str; 9] = [
+    "get", "head", "post", "put", "patch", "delete", "options", "trace", "query",
+];
+
+pub(super) struct Entry<'a> {
+    pub(super) path: &'a str,
+    pub(super) method: Method,
+    pub(super) pointer: String,
+    pub(super) operation: Node<'a>,
+    pub(super) item: Node<'a>,
+    pub(super) root: Node<'a>,
+}
+
+impl<'a> Entry<'a> {
+    /// A member of the operation, else of its path, else of the document.
+    pub(super) fn inherited(&self, key: &str) -> Option<Node<'a>> {
+        self.scopes().iter().find_map(|scope| scope.get(key))
+    }
+
+    pub(super) fn scopes(&self) -> [Node<'a>; 3] {
+        [self.operation, self.item, self.root]
+    }
+
+    pub(super) fn id(&self) -> Option<Cow<'a, str>> {
+        let id = self.operation.text("operationId");
+        id.filter(|id| !id.trim().is_empty())
+    }
+
+    /// Whether `key` is the operation's id, or its verb and path.
+    pub(super) fn is_called(&self, key: &str) -> bool {
+        self.id().is_some_and(|id| id == key)
+            || key.split_once(' ').is_some_and(|(verb, path)| {
+                verb.eq_ignore_ascii_case(self.method.as_str()) && path == self.path
+            })
+    }
+
+    pub(super) fn tags(&self) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
+        self.operation.elements("tags").filter_map(Node::as_text)
+    }
+
+    pub(super) fn default_name(&self) -> String {
+        match self.id() {
+            Some(id) => id.into_owned(),
+            None => format!("{} {}", self.method, self.path.replace('{', " by ")).to_snake_case(),
+        }
+    }
+
+    /// The summary and the description. What the responses say would only fill the context.
+    pub(super) fn description(&self) -> String {
+        let text = |key| self.operation.text(key).unwrap_or_default();
+        let (summary, details) = (text("summary"), text("description"));
+        let text = match (summary.trim(), details.trim()) {
+            ("", "") => format!("{} {}", self.method, self.path),
+            (summary, "") => summary.to_owned(),
+            (summary, details) if details.starts_with(summary) => details.to_owned(),
+            (summary, details) => format!("{summary}\n\n{details}"),
+        };
+        match self.operation.flag("deprecated") {
+            Some(true) => format!("Deprecated. {text}"),
+            _ => text,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Listing<'a> {
+    pub(super) entries: Vec<Entry<'a>>,
+    /// The pointer of each path that cannot be read, with the reason.
+    pub(super) unreadable: Vec<(String, String)>,
+}
+
+fn paths(document: &Document) -> Vec<(&str, Node<'_>)> {
+    let mut paths = document.root().members("paths");
+    paths.retain(|(path, _)| !path.starts_with("x-"));
+    paths
+}
+
+pub(super) fn list(document: &Document) -> Result<Listing<'_>, String> {
+    let mut listing = Listing::default();
+    for (path, written) in paths(document) {
+        let pointer = format!("#/paths/{}", path.replace('~', "~0").replace('/', "~1"));
+        let item = match read_path(document, path, written) {
+            Ok(item) => item,
+            Err(reason) => {
+                listing.unreadable.push((pointer, reason));
+                continue;
+            }
+        };
+        let usual = VERBS
+            .iter()
+            .filter_map(|&verb| Some(("", verb, written.get(verb).or(item.get(verb))?)));
+        let others = item.members("additionalOperations").into_iter();
+        let others = others.map(|(verb, operation)| ("additionalOperations/", verb, operation));
+        for (group, verb, operation) in usual.chain(others) {
+            let pointer = format!("{pointer}/{group}{verb}");
+            match read(document, verb, operation) {
+                Ok((method, operation)) => listing.entries.push(Entry {
+                    path,
+                    method,
+                    pointer,
+                    operation,
+                    item,
+                    root: document.root(),
+                }),
+                Err(reason) => listing.unreadable.push((pointer, reason)),
+            }
+            if listing.entries.len() + listing.unreadable.len() > MOST_OPERATIONS {
+                return Err(format!(
+                    "the document has more than {MOST_OPERATIONS} operations once its references are followed; publish a part of it"
+                ));
+            }
+        }
+    }
+    Ok(listing)
+}
+
+fn read_path<'a>(document: &'a Document, path: &str, item: Node<'a>) -> Result<Node<'a>, String> {
+    if path.len() > LONGEST_PATH {
+        return Err(format!("the path is longer than {LONGEST_PATH} bytes"));
+    }
+    let item = document.resolve(item)?;
+    match item.value {
+        Value::Object(_) | Value::Null => Ok(item),
+        _ => Err("the path item is not an object".into()),
+    }
+}
+
+fn read<'a>(
+    document: &'a Document,
+    verb: &str,
+    operation: Node<'a>,
+) -> Result<(Method, Node<'a>), String> {
+    let method = verb.to_ascii_uppercase().parse::<Method>();
+    let method = method.map_err(|_| format!("`{verb}` is not an HTTP method"))?;
+    let operation = document.resolve(operation)?;
+    if operation.value.is_object() {
+        Ok((method, operation))
+    } else {
+        Err("the operation is not an object".into())
+    }
+}

@@ -1,0 +1,26 @@
+//! Operations from an OpenAPI 3 or Swagger 2.0 document.
+//!
+//! The document is walked as a plain value, so that one odd field costs one operation at most.
+
+mod body;
+mod dialect;
+mod document;
+mod extension;
+mod listing;
+mod media;
+mod options;
+mod parameters;
+mod pin;
+mod publish;
+mod reader;
+mod schemas;
+mod security;
+mod selection;
+mod servers;
+mod swagger;
+mod template;
+mod text;
+mod upstream;
+
+pub use options::OpenApi;
+pub(crate) use publish::discover;

@@ -1,0 +1,212 @@
+//! What the application says about a document.
+
+use std::{fmt, path::PathBuf};
+
+use http::Method;
+#[cfg(feature = "remote")]
+use http::Uri;
+use http::{HeaderName, HeaderValue};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    selection::{Rule, Selection},
+    text,
+    upstream::Upstream,
+};
+use crate::tool::ToolOptions;
+
+/// An OpenAPI 3 or Swagger 2.0 document, and which of its operations become tools.
+///
+/// Nothing is published until it is selected. Calls run in process, against the router that was
+/// given to [`Mcp::new`](crate::Mcp::new), unless they are sent over HTTP. Every mistake, from an
+/// unreadable file to a tag that matches nothing, is reported by [`Mcp::build`](crate::Mcp::build).
+///
+/// ```
+/// use throughline::{OpenApi, ToolOptions};
+///
+/// let billing = OpenApi::from_file("openapi.yaml")
+///     .tag("billing")
+///     .exclude_operation("deleteInvoice")
+///     .tool("listInvoices", ToolOptions::new().constant("limit", 20));
+/// ```
+#[must_use]
+pub struct OpenApi {
+    pub(super) input: Input,
+    /// What messages call the document.
+    pub(super) label: String,
+    pub(super) reference_root: Option<PathBuf>,
+    pub(super) selection: Selection,
+    pub(super) variants: Vec<(String, ToolOptions)>,
+    pub(super) upstream: Upstream,
+}
+
+pub(super) enum Input {
+    File(PathBuf),
+    Parsed(Result<Value, String>),
+}
+
+impl OpenApi {
+    fn new(input: Input, label: String) -> Self {
+        Self {
+            input,
+            label,
+            reference_root: None,
+            selection: Selection::default(),
+            variants: Vec::new(),
+            upstream: Upstream::default(),
+        }
+    }
+
+    /// A JSON or YAML file. Its references may lead to other files in or below its folder.
+    pub fn from_file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let label = path.display().to_string();
+        Self::new(Input::File(path), label)
+    }
+
+    /// JSON or YAML text.
+    pub fn from_text(text: impl AsRef<[u8]>) -> Self {
+        Self::new(Input::Parsed(text::parse(text.as_ref())), "OpenAPI".into())
+    }
+
+    /// Anything that serialises as a document, such as utoipa's or aide's `OpenApi`.
+    pub fn from_value(document: impl Serialize) -> Self {
+        // By way of text, so that the same limits on size and depth hold.
+        let parsed = serde_json::to_vec(&document)
+            .map_err(|error| format!("the document cannot be written as JSON: {error}"))
+            .and_then(|bytes| text::parse(&bytes));
+        Self::new(Input::Parsed(parsed), "OpenAPI".into())
+    }
+
+    /// The folder that references to other files may not leave, in place of the document's own.
+    pub fn reference_root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.reference_root = Some(folder.into());
+        self
+    }
+
+    fn select(mut self, rule: Rule) -> Self {
+        self.selection.added.push(rule);
+        self
+    }
+
+    fn exclude(mut self, rule: Rule) -> Self {
+        self.selection.removed.push(rule);
+        self
+    }
+
+    /// Selects every operation, apart from those under `x-mcp: false`.
+    pub fn all(self) -> Self {
+        self.select(Rule::All)
+    }
+
+    /// Selects the operations that have `x-mcp`, or whose path or document has `x-mcp: true`.
+    pub fn marked(self) -> Self {
+        self.select(Rule::Marked)
+    }
+
+    /// Selects the operations with this tag.
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        self.select(Rule::Tag(tag.into()))
+    }
+
+    /// Selects one operation, by its id or as in `GET /pets/{id}`.
+    pub fn operation(self, operation: impl Into<String>) -> Self {
+        self.select(Rule::Operation(operation.into()))
+    }
+
+    /// Selects the operations at this path of the document, and below it.
+    pub fn path(self, path: impl Into<String>) -> Self {
+        self.select(Rule::Path(path.into()))
+    }
+
+    /// Keeps, of what is selected, only the methods that are named. With no other selection,
+    /// selects every operation with such a method.
+    pub fn method(mut self, method: Method) -> Self {
+        self.selection.methods.push(Rule::Method(method));
+        self
+    }
+
+    /// Leaves out the operations with this tag, whatever selects them.
+    pub fn exclude_tag(self, tag: impl Into<String>) -> Self {
+        self.exclude(Rule::Tag(tag.into()))
+    }
+
+    /// Leaves out one operation, whatever selects it.
+    pub fn exclude_operation(self, operation: impl Into<String>) -> Self {
+        self.exclude(Rule::Operation(operation.into()))
+    }
+
+    /// Leaves out the operations at this path and below it, whatever selects them.
+    pub fn exclude_path(self, path: impl Into<String>) -> Self {
+        self.exclude(Rule::Path(path.into()))
+    }
+
+    /// Says how a selected operation's tool looks, in place of what its `x-mcp` says. Each further
+    /// call for the same operation adds another tool.
+    pub fn tool(mut self, operation: impl Into<String>, options: ToolOptions) -> Self {
+        self.variants.push((operation.into(), options));
+        self
+    }
+
+    /// The path under which the router serves the document's paths, in place of the path of the
+    /// document's server address. `/` is the root.
+    pub fn base_path(mut self, path: impl Into<String>) -> Self {
+        self.upstream.base = Some(path.into());
+        self
+    }
+
+    /// Sends a header with every call, such as an API key. No argument can set it.
+    pub fn header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
+        value.set_sensitive(true);
+        self.upstream.headers.insert(name, value);
+        self
+    }
+
+    /// Sends a query parameter with every call, such as an API key. No argument can set it.
+    ///
+    /// Prefer a header: an API that repeats the query in a link or an error shows it to the model.
+    pub fn query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.upstream.query.insert(name.into(), value.into());
+        self
+    }
+}
+
+#[cfg(feature = "remote")]
+impl OpenApi {
+    /// Sends calls over HTTP, to the server that the document names for each operation.
+    pub fn over_http(mut self) -> Self {
+        self.upstream.is_remote = true;
+        self
+    }
+
+    /// Sends calls over HTTP, to this address in place of the document's, base path included.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.upstream.base = Some(url.into());
+        self.over_http()
+    }
+
+    /// Where the document was served, which completes a relative server address. It is not fetched.
+    pub fn retrieved_from(mut self, url: Uri) -> Self {
+        // Without the query, which may hold a key.
+        self.label = format!("{}{}", url.host().unwrap_or_default(), url.path());
+        self.upstream.document_url = Some(url);
+        self
+    }
+
+    /// Declares that callers' tokens were issued for the remote API, so that it receives them.
+    /// MCP forbids passing a token on to any other service.
+    pub fn same_resource(mut self) -> Self {
+        self.upstream.is_same_resource = true;
+        self
+    }
+}
+
+impl fmt::Debug for OpenApi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OpenApi")
+            .field("document", &self.label)
+            .field("selection", &self.selection)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,243 @@
+//! Path, query, header and cookie parameters.
+
+use std::collections::HashMap;
+
+use http::HeaderName;
+use serde_json::{Value, json};
+
+use super::{
+    document::{Document, Node, Version},
+    listing::Entry,
+    media::Media,
+    reader::Reader,
+};
+use crate::{
+    headers,
+    tool::{Location, Parameter, Route, Style},
+};
+
+/// A parameter object, with its references followed.
+pub(super) struct Declared<'a> {
+    pub(super) name: String,
+    /// Its `in`.
+    pub(super) place: String,
+    pub(super) node: Node<'a>,
+}
+
+impl Declared<'_> {
+    pub(super) fn is_required(&self) -> bool {
+        self.node.flag("required") == Some(true)
+    }
+}
+
+/// The path's parameters and the operation's, which replace those of the same name and place.
+pub(super) fn declared<'a>(
+    document: &'a Document,
+    entry: &Entry<'a>,
+) -> Result<Vec<Declared<'a>>, String> {
+    let mut all = Vec::new();
+    let mut positions = HashMap::new();
+    for scope in [entry.item, entry.operation] {
+        if scope
+            .get("parameters")
+            .is_some_and(|list| !list.value.is_array())
+        {
+            return Err("`parameters` is not a list".into());
+        }
+        for written in scope.elements("parameters") {
+            let node = document.resolve(written)?;
+            let (Some(name), Some(place)) = (node.text("name"), node.text("in")) else {
+                return Err("a parameter lacks `name` or `in`".into());
+            };
+            let identity = match &*place {
+                "header" => name.to_ascii_lowercase(),
+                "body" => String::new(),
+                _ => name.to_string(),
+            };
+            let position = *positions
+                .entry((place.clone(), identity))
+                .or_insert(all.len());
+            let parameter = Declared {
+                name: name.into(),
+                place: place.into(),
+                node,
+            };
+            match all.get_mut(position) {
+                Some(inherited) => *inherited = parameter,
+                None => all.push(parameter),
+            }
+        }
+    }
+    Ok(all)
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn parameters(
+        &mut self,
+        declared: &[Declared<'a>],
+        route: &Route,
+    ) -> Result<Vec<Parameter>, String> {
+        let mut parameters = Vec::<Parameter>::new();
+        for name in route.parameters() {
+            if parameters.iter().any(|earlier| earlier.name == name) {
+                return Err(format!("its path has the parameter `{name}` twice"));
+            }
+            let is_it = |parameter: &&Declared<'_>| {
+                parameter.place == "path" && parameter.name.trim_start_matches('*') == name
+            };
+            let (schema, style) = match declared.iter().find(is_it) {
+                Some(parameter) => self.value_of(parameter)?,
+                None => (json!({ "type": "string" }), Style::Commas),
+            };
+            parameters.push(Parameter {
+                name: name.into(),
+                location: Location::Path,
+                style,
+                schema,
+                required: true,
+            });
+        }
+        for parameter in declared {
+            let name = &parameter.name;
+            let location = match &*parameter.place {
+                "query" => Location::Query,
+                "header" => Location::Header,
+                "cookie" => Location::Cookie,
+                "path"
+                    if !route
+                        .parameters()
+                        .any(|own| own == name.trim_start_matches('*')) =>
+                {
+                    self.warnings.push(format!(
+                        "the path parameter `{name}` is not in the path, so it is left out"
+                    ));
+                    continue;
+                }
+                "path" | "body" | "formData" => continue,
+                other => {
+                    return Err(format!(
+                        "the parameter `{name}` is in `{other}`, which is not supported"
+                    ));
+                }
+            };
+            if self.is_withheld(parameter, location)? {
+                continue;
+            }
+            let (schema, style) = self.value_of(parameter)?;
+            parameters.push(Parameter {
+                name: name.clone(),
+                location,
+                style,
+                schema,
+                required: parameter.is_required(),
+            });
+        }
+        Ok(parameters)
+    }
+
+    /// Whether the parameter is a credential or the transport's, which no model may set.
+    fn is_withheld(
+        &mut self,
+        parameter: &Declared<'a>,
+        location: Location,
+    ) -> Result<bool, String> {
+        let name = &parameter.name;
+        if self.security.is_key(&parameter.place, name)
+            || self.upstream.supplies(location, name, self.forwarded)
+        {
+            return Ok(true);
+        }
+        if location != Location::Header {
+            return Ok(false);
+        }
+        let header = name.parse::<HeaderName>();
+        let header = header.map_err(|_| format!("`{name}` is not a valid header name"))?;
+        // The specification has these three ignored.
+        if matches!(header.as_str(), "accept" | "content-type" | "authorization") {
+            return Ok(true);
+        }
+        let is_protected = headers::is_protected(&header);
+        if is_protected && parameter.is_required() && !headers::is_framing(&header) {
+            self.warnings.push(format!(
+                "the required header `{name}` cannot be an argument; forward it, or give it to the upstream as a credential"
+            ));
+        }
+        Ok(is_protected)
+    }
+
+    /// A parameter's schema, with its description, and how it is written.
+    pub(super) fn value_of(&mut self, parameter: &Declared<'a>) -> Result<(Value, Style), String> {
+        let node = parameter.node;
+        let content = node.members("content").into_iter().next();
+        // Swagger 2.0 has the schema's keywords on the parameter itself.
+        let source = content.map_or(node, |(_, media)| media).get("schema");
+        let mut schema = self.schemas.convert(source.unwrap_or(node))?;
+        if source.is_none() && content.is_none() && schema.get("type").is_none() {
+            schema["type"] = "string".into();
+        }
+        self.annotate(&mut schema, node);
+        let style = match content {
+            Some((media_type, _)) if Media::of(media_type) == Media::Json => Style::Json,
+            Some(_) => Style::Commas,
+            None if self.document.version == Version::Swagger2 => collection_format(node)?,
+            None => style(node, &parameter.place)?,
+        };
+        Ok((schema, style))
+    }
+
+    /// Copies what a parameter or body says about its value into the value's schema.
+    pub(super) fn annotate(&mut self, schema: &mut Value, owner: Node<'a>) {
+        let Value::Object(schema) = schema else {
+            return;
+        };
+        let mut add = |keyword: &str, value: Value| {
+            self.schemas.charge(super::text::weight(&value));
+            schema.insert(keyword.into(), value);
+        };
+        if let Some(text) = owner.text("description").filter(|text| !text.is_empty()) {
+            add("description", text.into());
+        }
+        if let Some(example) = owner.get("example") {
+            add("examples", json!([example.value]));
+        }
+        if owner.flag("deprecated") == Some(true) {
+            add("deprecated", true.into());
+        }
+    }
+}
+
+/// OpenAPI 3's `style` and `explode`, on a parameter or on a form field's encoding.
+pub(super) fn style(node: Node<'_>, place: &str) -> Result<Style, String> {
+    let has_pairs = matches!(place, "query" | "cookie");
+    let name = node.text("style");
+    let name = name
+        .as_deref()
+        .unwrap_or(if has_pairs { "form" } else { "simple" });
+    let explode = node.flag("explode").unwrap_or(name == "form");
+    Ok(match (name, explode) {
+        ("form" | "spaceDelimited" | "pipeDelimited", true) if has_pairs => Style::Exploded,
+        ("simple", true) if !has_pairs => Style::SimpleExploded,
+        ("form" | "simple", _) => Style::Commas,
+        ("spaceDelimited", false) => Style::Spaces,
+        ("pipeDelimited", false) => Style::Pipes,
+        ("deepObject", _) if place == "query" => Style::DeepObject,
+        ("label", _) if place == "path" => Style::Label { explode },
+        ("matrix", _) if place == "path" => Style::Matrix { explode },
+        _ => {
+            return Err(format!(
+                "the style `{name}` does not exist for a {place} parameter"
+            ));
+        }
+    })
+}
+
+fn collection_format(parameter: Node<'_>) -> Result<Style, String> {
+    match parameter.text("collectionFormat").as_deref() {
+        None | Some("csv") => Ok(Style::Commas),
+        Some("ssv") => Ok(Style::Spaces),
+        Some("tsv") => Ok(Style::Tabs),
+        Some("pipes") => Ok(Style::Pipes),
+        Some("multi") => Ok(Style::Exploded),
+        Some(other) => Err(format!("the collection format `{other}` does not exist")),
+    }
+}

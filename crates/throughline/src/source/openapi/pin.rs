@@ -1,0 +1,136 @@
+//! Keeps path arguments from steering a call to another operation.
+//!
+//! How a remote server routes is unknown, so a path is read in each way that servers read it:
+//! whatever the case, and with `%2F` as a separator or not.
+
+use std::sync::Arc;
+
+use http::Method;
+use percent_encoding::percent_decode_str;
+
+use crate::tool::{Piece, Pin, Route};
+
+/// Stands for a parameter, in a template and in a path of no particular values.
+const ANY: char = '\0';
+
+/// A path or a template, as decoded segments in lower case.
+#[derive(Debug, PartialEq)]
+struct Segments(Vec<String>);
+
+impl Segments {
+    fn of_template(route: &Route) -> Self {
+        let text = route.pieces.iter().map(|piece| match piece {
+            Piece::Literal(text) => text.clone(),
+            Piece::Parameter { .. } => ANY.to_string(),
+        });
+        Self::split_then_decoded(&text.collect::<String>())
+    }
+
+    fn split_then_decoded(path: &str) -> Self {
+        let segments = path.split('/').filter(|segment| !segment.is_empty());
+        Self(segments.map(decoded).collect())
+    }
+
+    fn decoded_then_split(path: &str) -> Self {
+        let path = decoded(path);
+        let segments = path
+            .split(['/', '\\'])
+            .filter(|segment| !segment.is_empty());
+        Self(segments.map(String::from).collect())
+    }
+
+    /// With `is_open`, a parameter at the template's end takes any number of segments.
+    fn matches(&self, path: &Self, is_open: bool) -> bool {
+        let is_open = is_open && self.0.last().is_some_and(|last| last.ends_with(ANY));
+        (self.0.len() == path.0.len() || is_open && self.0.len() < path.0.len())
+            && std::iter::zip(&self.0, &path.0).all(|(pattern, text)| fits(pattern, text))
+    }
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().to_lowercase()
+}
+
+/// Whether one segment fits a pattern, in which each parameter takes at least one character.
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((first, others)) = pattern.split_once(ANY) else {
+        return pattern == text;
+    };
+    let (middle, last) = match others.rsplit_once(ANY) {
+        Some((middle, last)) => (Some(middle), last),
+        None => (None, others),
+    };
+    let inside = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    let mut literals = middle.into_iter().flat_map(|middle| middle.split(ANY));
+    let rest = inside.and_then(|inside| {
+        literals.try_fold(inside, |rest, literal| {
+            let after_one = &rest[rest.chars().next()?.len_utf8()..];
+            Some(after_one.split_once(literal)?.1)
+        })
+    });
+    rest.is_some_and(|rest| !rest.is_empty())
+}
+
+/// Every operation of a document, published or not.
+pub(super) struct Routes(Vec<(Method, Segments)>);
+
+impl Routes {
+    pub(super) fn new(routes: impl IntoIterator<Item = (Method, Route)>) -> Arc<Self> {
+        let routes = routes.into_iter();
+        let routes = routes.map(|(method, route)| (method, Segments::of_template(&route)));
+        Arc::new(Self(routes.collect()))
+    }
+
+    pub(super) fn pin(self: &Arc<Self>, method: &Method, route: &Route) -> Pin {
+        let (routes, method, own) = (self.clone(), method.clone(), Segments::of_template(route));
+        let has_parameters = route.parameters().next().is_some();
+        Pin::Custom(Arc::new(move |path, matched| {
+            !has_parameters
+                || routes.leads_only_to(&own, &method, path)
+                    && matched.is_none_or(|template| serves(template, &own))
+        }))
+    }
+
+    fn leads_only_to(&self, own: &Segments, method: &Method, path: &str) -> bool {
+        let strict = Segments::split_then_decoded(path);
+        let loose = Segments::decoded_then_split(path);
+        let has_dots = loose
+            .0
+            .iter()
+            .any(|segment| matches!(&**segment, "." | ".."));
+        if has_dots || loose.0.len() < own.0.len() {
+            return false;
+        }
+        // Many servers answer HEAD with their GET handler.
+        let shares_method =
+            |other: &Method| other == method || (method == Method::HEAD && other == Method::GET);
+        // A route that would match whatever the values are was not reached through them.
+        let captures = |other: &Segments, path, is_open| {
+            other.matches(path, is_open) && !other.matches(own, is_open)
+        };
+        let has_separators = loose != strict;
+        !self.0.iter().any(|(other_method, other)| {
+            shares_method(other_method)
+                && (captures(other, &strict, false)
+                    || has_separators
+                        && (captures(other, &loose, false) || captures(other, &loose, true)))
+        })
+    }
+}
+
+/// Whether the route that the application's router chose serves the operation for any values.
+fn serves(template: &str, own: &Segments) -> bool {
+    let route = Route::parse(template);
+    let is_catch_all = |piece: &Piece| {
+        matches!(
+            piece,
+            Piece::Parameter {
+                is_catch_all: true,
+                ..
+            }
+        )
+    };
+    Segments::of_template(&route).matches(own, route.pieces.iter().any(is_catch_all))
+}

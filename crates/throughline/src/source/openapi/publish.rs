@@ -1,0 +1,190 @@
+//! From a document and what the application says about it, to operations.
+
+use std::{path::Path, sync::Arc};
+
+use http::HeaderName;
+
+use super::{
+    document::{Document, Place},
+    extension,
+    listing::{self, Entry},
+    options::{Input, OpenApi},
+    pin::Routes,
+    reader::Reader,
+    selection::Rule,
+    template, text,
+    upstream::{NO_ADDRESS, Upstream},
+};
+use crate::{
+    source::Findings,
+    tool::{Delivery, Operation, Route, ToolOptions},
+};
+
+/// What a tool counts as, in bytes, apart from its description and schemas.
+const TOOL_WEIGHT: usize = 512;
+
+/// `forwarded` are the headers that come from the caller, and so are not arguments.
+pub(crate) fn discover(api: OpenApi, forwarded: &[HeaderName], findings: &mut Findings) {
+    let label = api.label.clone();
+    if let Err(problem) = publish(api, forwarded, findings) {
+        findings.problems.push(format!("{label}: {problem}"));
+    }
+}
+
+fn publish(api: OpenApi, forwarded: &[HeaderName], findings: &mut Findings) -> Result<(), String> {
+    let (label, upstream, variants) = (&api.label, &api.upstream, &api.variants);
+    upstream.check()?;
+    let document = load(api.input, api.reference_root.as_deref())?;
+    let listing = listing::list(&document)?;
+    let entries = &listing.entries;
+    if entries.is_empty() {
+        return Err(match listing.unreadable.first() {
+            Some((pointer, reason)) => format!("no operation can be read; at {pointer}, {reason}"),
+            None => "the document has no operations under `paths`".into(),
+        });
+    }
+    let selected = api.selection.apply(entries)?;
+    for (key, _) in variants {
+        Rule::Operation(key.clone()).check(entries)?;
+        if !selected.iter().any(|entry| entry.is_called(key)) {
+            let warning = format!("{label}: `{key}` has options, but is not selected");
+            findings.warnings.push(warning);
+        }
+    }
+    let has_no_host = |entry: &&Entry<'_>| {
+        upstream
+            .base(&document, &entry.scopes())
+            .map_or(true, |base| base.origin.is_none())
+    };
+    if upstream.is_remote && selected.iter().all(has_no_host) {
+        upstream.base(&document, &[document.root()])?;
+        return Err(NO_ADDRESS.into());
+    }
+
+    let mut publisher = Publisher {
+        label,
+        variants,
+        home: upstream
+            .base(&document, &[document.root()])
+            .ok()
+            .and_then(|base| base.origin),
+        routes: all_routes(&document, upstream, entries),
+        reader: Reader::new(&document, upstream, forwarded),
+    };
+    let mut skipped = listing.unreadable.clone();
+    let mut operations = Vec::new();
+    for entry in selected {
+        match publisher.operations(entry) {
+            Ok(found) => operations.extend(found),
+            Err(reason) => {
+                publisher.reader.schemas.charge(reason.len());
+                skipped.push((entry.pointer.clone(), reason));
+            }
+        }
+        if publisher.reader.schemas.has_exploded() {
+            return Err(format!(
+                "the references expand to more than {} MiB of tools, by {}; select fewer operations, or leave that one out",
+                text::MOST_BYTES >> 20,
+                entry.pointer
+            ));
+        }
+    }
+
+    let definitions = Arc::new(publisher.reader.schemas.definitions);
+    for mut operation in operations {
+        operation.definitions = definitions.clone();
+        findings.operations.push(operation);
+    }
+    let warning = |(pointer, reason)| format!("{label}{pointer}: skipped: {reason}");
+    findings.warnings.extend(skipped.into_iter().map(warning));
+    Ok(())
+}
+
+fn load(input: Input, reference_root: Option<&Path>) -> Result<Document, String> {
+    match input {
+        Input::Parsed(root) => Document::load(root?, None),
+        Input::File(file) => {
+            let folder = file.parent().filter(|folder| *folder != Path::new(""));
+            let boundary = reference_root
+                .or(folder)
+                .unwrap_or(Path::new("."))
+                .to_owned();
+            Document::load(text::read(&file)?, Some(&Place { file, boundary }))
+        }
+    }
+}
+
+/// Operations that cannot be published are still there to be reached, so their paths count too.
+fn all_routes(document: &Document, upstream: &Upstream, entries: &[Entry<'_>]) -> Arc<Routes> {
+    Routes::new(entries.iter().map(|entry| {
+        let base = upstream.base(document, &entry.scopes()).unwrap_or_default();
+        let path = entry.path.split(['?', '#']).next().unwrap_or_default();
+        let route = Route::parse(&format!("{}/{path}", base.prefix));
+        (entry.method.clone(), route)
+    }))
+}
+
+struct Publisher<'a> {
+    label: &'a str,
+    variants: &'a [(String, ToolOptions)],
+    /// The origin of the document's own server.
+    home: Option<String>,
+    routes: Arc<Routes>,
+    reader: Reader<'a>,
+}
+
+impl<'a> Publisher<'a> {
+    /// One for each variant, since a variant's `content_type` chooses its body.
+    fn operations(&mut self, entry: &Entry<'a>) -> Result<Vec<Operation>, String> {
+        let given = self.variants.iter().filter(|(key, _)| entry.is_called(key));
+        let mut variants: Vec<_> = given.map(|(_, options)| options.clone()).collect();
+        if variants.is_empty() {
+            let written = entry.operation.get(extension::KEY);
+            self.reader
+                .schemas
+                .charge(written.map_or(0, |node| text::weight(node.value)));
+            variants = extension::variants(entry)?;
+        }
+        let upstream = self.reader.upstream;
+        let base = upstream.base(self.reader.document, &entry.scopes())?;
+        let route = template::route(&base.prefix, entry.path)?;
+        let delivery = Delivery {
+            destination: upstream.destination(&base, self.home.as_deref())?,
+            pin: self.routes.pin(&entry.method, &route),
+            headers: upstream.headers.clone(),
+            ..Delivery::default()
+        };
+
+        let (default_name, description) = (entry.default_name(), entry.description());
+        let weight = TOOL_WEIGHT + default_name.len() + description.len() + route.template.len();
+        self.reader
+            .schemas
+            .charge(weight.saturating_mul(variants.len()));
+        let mut operations = Vec::new();
+        for variant in variants {
+            if self.reader.schemas.has_exploded() {
+                break;
+            }
+            let inputs = self
+                .reader
+                .inputs(entry, &route, variant.content_type.as_deref())?;
+            let mut operation = Operation {
+                origin: format!("{}{}", self.label, entry.pointer),
+                default_name: default_name.clone(),
+                description: description.clone(),
+                method: entry.method.clone(),
+                route: route.clone(),
+                parameters: inputs.parameters,
+                body: inputs.body,
+                definitions: Arc::default(),
+                variants: vec![variant],
+                warnings: inputs.warnings,
+                access: self.reader.security.access(entry),
+                delivery: delivery.clone(),
+            };
+            upstream.add_query(&mut operation);
+            operations.push(operation);
+        }
+        Ok(operations)
+    }
+}

@@ -1,0 +1,74 @@
+//! The inputs of one operation after another.
+
+use http::HeaderName;
+
+use super::{
+    document::Document, listing::Entry, parameters, schemas::Schemas, security::Security,
+    upstream::Upstream,
+};
+use crate::tool::{Parameter, RequestBody, Route};
+
+/// What following one parameter's reference counts as, in bytes.
+const PARAMETER_WEIGHT: usize = 64;
+
+pub(super) struct Reader<'a> {
+    pub(super) document: &'a Document,
+    pub(super) schemas: Schemas<'a>,
+    pub(super) security: Security,
+    pub(super) upstream: &'a Upstream,
+    pub(super) forwarded: &'a [HeaderName],
+    /// About the operation that is being read.
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) struct Inputs {
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) body: Option<RequestBody>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(
+        document: &'a Document,
+        upstream: &'a Upstream,
+        forwarded: &'a [HeaderName],
+    ) -> Self {
+        Self {
+            document,
+            schemas: Schemas::new(document),
+            security: Security::of(document),
+            upstream,
+            forwarded,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// `media_type` chooses among the bodies that the operation accepts.
+    pub(super) fn inputs(
+        &mut self,
+        entry: &Entry<'a>,
+        route: &Route,
+        media_type: Option<&str>,
+    ) -> Result<Inputs, String> {
+        self.warnings.clear();
+        let lists = [entry.item, entry.operation];
+        let count: usize = lists
+            .map(|scope| scope.elements("parameters").count())
+            .iter()
+            .sum();
+        self.schemas.charge(count * PARAMETER_WEIGHT);
+
+        let declared = parameters::declared(self.document, entry)?;
+        let parameters = self.parameters(&declared, route)?;
+        // Converted documents mix the two forms, and a body must never be lost.
+        let offer = match entry.operation.get("requestBody") {
+            Some(body) => Some(self.request_body(body, media_type)?),
+            None => self.body_from_parameters(entry, &declared, media_type)?,
+        };
+        Ok(Inputs {
+            parameters,
+            body: offer.map(|offer| self.body(offer)).transpose()?,
+            warnings: std::mem::take(&mut self.warnings),
+        })
+    }
+}

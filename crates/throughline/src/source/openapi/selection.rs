@@ -1,0 +1,104 @@
+//! Which of a document's operations are published.
+
+use std::{collections::BTreeSet, fmt};
+
+use http::Method;
+
+use super::{extension, listing::Entry};
+
+/// How many tags or ids a message offers in place of one that matches nothing.
+const MOST_SUGGESTIONS: usize = 20;
+
+#[derive(Clone, Debug)]
+pub(super) enum Rule {
+    All,
+    Marked,
+    Tag(String),
+    Operation(String),
+    Path(String),
+    Method(Method),
+}
+
+impl Rule {
+    fn matches(&self, entry: &Entry<'_>) -> bool {
+        match self {
+            Self::All => true,
+            Self::Marked => extension::mark(entry) == Some(true),
+            Self::Tag(tag) => entry.tags().any(|own| own == *tag),
+            Self::Operation(key) => entry.is_called(key),
+            Self::Path(prefix) => entry
+                .path
+                .strip_prefix(prefix.trim_end_matches('/'))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/')),
+            Self::Method(method) => entry.method == method,
+        }
+    }
+
+    /// A rule that matches nothing is a typing mistake, and must not pass for a wish.
+    pub(super) fn check(&self, entries: &[Entry<'_>]) -> Result<(), String> {
+        if entries.iter().any(|entry| self.matches(entry)) {
+            return Ok(());
+        }
+        let known: BTreeSet<_> = match self {
+            Self::Tag(_) => entries.iter().flat_map(Entry::tags).collect(),
+            Self::Operation(_) => entries.iter().filter_map(Entry::id).collect(),
+            Self::Path(_) => entries.iter().map(|entry| entry.path.into()).collect(),
+            _ => BTreeSet::new(),
+        };
+        let shown: Vec<_> = known.iter().take(MOST_SUGGESTIONS).cloned().collect();
+        let hint = match known.len() - shown.len() {
+            _ if shown.is_empty() => String::new(),
+            0 => format!("; the document has {}", shown.join(", ")),
+            more => format!("; the document has {} and {more} more", shown.join(", ")),
+        };
+        Err(format!("{self} matches no operation{hint}"))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => f.write_str("the selection"),
+            Self::Marked => f.write_str("the selection by `x-mcp`"),
+            Self::Tag(tag) => write!(f, "the tag `{tag}`"),
+            Self::Operation(key) => write!(f, "the operation id `{key}`"),
+            Self::Path(prefix) => write!(f, "the path `{prefix}`"),
+            Self::Method(method) => write!(f, "the method {method}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Selection {
+    pub(super) added: Vec<Rule>,
+    /// Narrows what was added.
+    pub(super) methods: Vec<Rule>,
+    pub(super) removed: Vec<Rule>,
+}
+
+impl Selection {
+    pub(super) fn apply<'e, 'a>(
+        &self,
+        entries: &'e [Entry<'a>],
+    ) -> Result<Vec<&'e Entry<'a>>, String> {
+        if self.added.is_empty() && self.methods.is_empty() {
+            return Err("no operation is selected; choose some with `tag`, `operation`, `path`, `method` or `marked`, or call `all`".into());
+        }
+        for rule in self.added.iter().chain(&self.methods).chain(&self.removed) {
+            rule.check(entries)?;
+        }
+        let selected: Vec<_> = entries.iter().filter(|entry| self.holds(entry)).collect();
+        if selected.is_empty() {
+            return Err("the selection leaves no operation; check its methods and exclusions, and `x-mcp: false` in the document".into());
+        }
+        Ok(selected)
+    }
+
+    fn holds(&self, entry: &Entry<'_>) -> bool {
+        let any = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(entry));
+        (self.added.is_empty() || any(&self.added))
+            && (self.methods.is_empty() || any(&self.methods))
+            && !any(&self.removed)
+            && extension::mark(entry) != Some(false)
+    }
+}

@@ -1,0 +1,85 @@
+//! Swagger 2.0 declares a body as parameters, and its media types apart from it.
+
+use serde_json::json;
+
+use super::{
+    body::Offer,
+    listing::Entry,
+    media::{self, Media},
+    parameters::Declared,
+    reader::Reader,
+};
+use crate::schema::Object;
+
+impl<'a> Reader<'a> {
+    pub(super) fn body_from_parameters(
+        &mut self,
+        entry: &Entry<'a>,
+        declared: &[Declared<'a>],
+        wanted: Option<&str>,
+    ) -> Result<Option<Offer<'a>>, String> {
+        let consumes = entry
+            .inherited("consumes")
+            .and_then(|list| list.value.as_array());
+        let consumes = consumes
+            .into_iter()
+            .flatten()
+            .filter_map(|name| name.as_str());
+        let choose = |fits: &dyn Fn(Media) -> bool| {
+            let offers = consumes.clone().filter(|name| fits(Media::of(name)));
+            media::choose(offers.map(|name| (name, ())), wanted).map(|(name, ())| name)
+        };
+        let fields: Vec<_> = declared
+            .iter()
+            .filter(|field| field.place == "formData")
+            .collect();
+
+        if let Some(body) = declared.iter().find(|parameter| parameter.place == "body") {
+            if !fields.is_empty() {
+                return Err("it has both a `body` parameter and `formData` parameters".into());
+            }
+            let mut schema = self
+                .schemas
+                .convert(body.node.get("schema").unwrap_or(body.node))?;
+            self.annotate(&mut schema, body.node);
+            return Ok(Some(Offer {
+                media_type: choose(&|_| true).unwrap_or("application/json"),
+                schema,
+                // Generators leave `required` out, and their servers still refuse an empty body.
+                required: body.node.flag("required") != Some(false),
+                field_styles: Vec::new(),
+            }));
+        }
+        if fields.is_empty() {
+            return Ok(None);
+        }
+
+        let has_file = fields.iter().any(|field| {
+            let schema = field.node.value;
+            schema["type"] == "file" || schema["items"]["type"] == "file"
+        });
+        let media_type = if has_file {
+            "multipart/form-data"
+        } else {
+            choose(&|media| matches!(media, Media::Form | Media::Multipart))
+                .unwrap_or("application/x-www-form-urlencoded")
+        };
+        let mut properties = Object::new();
+        let mut field_styles = Vec::new();
+        for field in &fields {
+            let (schema, style) = self.value_of(field)?;
+            if schema["type"] == "array" && schema["items"]["format"] != "binary" {
+                field_styles.push((field.name.clone(), style));
+            }
+            properties.insert(field.name.clone(), schema);
+        }
+        let required = fields.iter().filter(|field| field.is_required());
+        let required: Vec<_> = required.map(|field| &field.name).collect();
+        Ok(Some(Offer {
+            media_type,
+            required: !required.is_empty(),
+            schema: json!({ "type": "object", "properties": properties, "required": required }),
+            field_styles,
+        }))
+    }
+}

@@ -1,0 +1,118 @@
+//! Where a document's calls go, and what the server adds to each.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderMap, HeaderName, Uri, header::COOKIE};
+
+use super::{
+    document::{Document, Node},
+    servers::{self, Base},
+};
+use crate::{
+    headers,
+    schema::marks,
+    tool::{Destination, Location, Operation, Parameter, Style},
+};
+
+#[derive(Default)]
+pub(super) struct Upstream {
+    pub(super) is_remote: bool,
+    /// Replaces every server address of the document.
+    pub(super) base: Option<String>,
+    pub(super) document_url: Option<Uri>,
+    pub(super) is_same_resource: bool,
+    pub(super) headers: HeaderMap,
+    pub(super) query: BTreeMap<String, String>,
+}
+
+impl Upstream {
+    pub(super) fn check(&self) -> Result<(), String> {
+        if let Some(name) = self.headers.keys().find(|name| headers::is_framing(name)) {
+            return Err(format!(
+                "the header `{name}` describes one message, so it cannot be sent with every call; remove it"
+            ));
+        }
+        let Some(base) = &self.base else {
+            return Ok(());
+        };
+        let base = Base::parse(base, None).map_err(|reason| format!("invalid base: {reason}"))?;
+        match (self.is_remote, base.origin) {
+            (true, None) => Err("the base URL must start with http:// or https://".into()),
+            (false, Some(_)) => Err("the base path is a URL; give a path such as /api".into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The base of an operation. `scopes` may each name a server, and the first that does wins.
+    pub(super) fn base(&self, document: &Document, scopes: &[Node<'_>]) -> Result<Base, String> {
+        let url = self.document_url.as_ref();
+        let base = match &self.base {
+            Some(base) => Base::parse(base, None)?,
+            None => Base::parse(&servers::declared(document, scopes, url)?, url)?,
+        };
+        let origin = base.origin.filter(|_| self.is_remote);
+        Ok(Base { origin, ..base })
+    }
+
+    /// `home` is the origin of the document as a whole.
+    pub(super) fn destination(
+        &self,
+        base: &Base,
+        home: Option<&str>,
+    ) -> Result<Destination, String> {
+        if !self.is_remote {
+            return Ok(Destination::Application);
+        }
+        let origin = base.origin.as_deref().ok_or(NO_ADDRESS)?;
+        let has_secrets =
+            self.is_same_resource || !self.headers.is_empty() || !self.query.is_empty();
+        if has_secrets && home != Some(origin) {
+            return Err(format!(
+                "it has a server of its own, {origin}, which would receive the credentials of the rest; set a base URL"
+            ));
+        }
+        Ok(Destination::Remote {
+            base: origin.parse().map_err(|_| NO_ADDRESS)?,
+            is_same_resource: self.is_same_resource,
+        })
+    }
+
+    /// Whether the value comes from the server or from the caller's own request.
+    pub(super) fn supplies(
+        &self,
+        location: Location,
+        name: &str,
+        forwarded: &[HeaderName],
+    ) -> bool {
+        let mut sent = self.headers.keys().chain(forwarded);
+        match location {
+            Location::Query => self.query.contains_key(name),
+            Location::Cookie => sent.any(|header| header == COOKIE),
+            _ => HeaderName::try_from(name)
+                .is_ok_and(|name| sent.any(|header| headers::are_alike(header, &name))),
+        }
+    }
+
+    /// Adds the server's query parameters, as constants of every variant.
+    pub(super) fn add_query(&self, operation: &mut Operation) {
+        for (name, value) in &self.query {
+            // No argument can have this name, so the value cannot land in a namesake.
+            let handle = format!("?{name}");
+            let mut schema = marks::ignored();
+            schema[marks::KEYWORD]["name"] = handle.clone().into();
+            operation.parameters.push(Parameter {
+                name: name.clone(),
+                location: Location::Query,
+                style: Style::Exploded,
+                schema,
+                required: false,
+            });
+            for variant in &mut operation.variants {
+                *variant = std::mem::take(variant).constant(&handle, value.clone());
+            }
+        }
+    }
+}
+
+pub(super) const NO_ADDRESS: &str =
+    "the document does not say which host serves the API; set a base URL";
