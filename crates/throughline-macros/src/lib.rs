@@ -1,5 +1,6 @@
 //! The attributes of `throughline` and `throughline-signalr`. Use them through those crates.
 
+mod conditional;
 mod hub;
 mod input;
 mod syntax;

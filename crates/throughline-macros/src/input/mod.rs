@@ -9,10 +9,15 @@ use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, ItemStruct, Meta, Token};
 
-use crate::syntax;
 use crate::tool::options::Marks;
+use crate::{conditional, syntax};
 
 pub(crate) fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    if let Some(both) =
+        conditional::split(&quote!(#[::throughline::mcp_input(#arguments)]), &tokens)
+    {
+        return both;
+    }
     let Ok(mut item) = syn::parse2::<ItemStruct>(tokens.clone()) else {
         let error = Error::new(Span::call_site(), "`#[mcp_input]` goes on a struct");
         return [tokens, error.into_compile_error()].into_iter().collect();

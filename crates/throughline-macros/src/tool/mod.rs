@@ -12,9 +12,13 @@ use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, Item, ItemFn, ItemImpl, ItemMod, Signature, parse_quote};
 
 use self::{options::Options, parse::Handler};
-use crate::syntax;
+use crate::{conditional, syntax};
 
 pub(crate) fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    if let Some(both) = conditional::split(&quote!(#[::throughline::mcp_tool(#arguments)]), &tokens)
+    {
+        return both;
+    }
     let options = syn::parse2(arguments);
     match syn::parse2(tokens.clone()) {
         Ok(Item::Fn(item)) => function(options, item),

@@ -51,14 +51,16 @@ pub(crate) fn variants(variants: &[Options]) -> syn::Result<()> {
     Ok(())
 }
 
-fn is_made_of(text: &str, punctuation: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
-    (1..=64).contains(&text.len()) && text.chars().all(is_allowed)
+/// Whether every client accepts `text` as the name of a tool or an argument.
+fn is_name(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    text.len() <= 64
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(is_allowed)
 }
 
 fn tool_name(name: &LitStr) -> syn::Result<()> {
-    let text = name.value();
-    if text.starts_with(|c: char| c.is_ascii_alphabetic()) && is_made_of(&text, "_-") {
+    if is_name(&name.value()) {
         return Ok(());
     }
     refuse(
@@ -69,9 +71,9 @@ fn tool_name(name: &LitStr) -> syn::Result<()> {
 
 pub(crate) fn argument_options(options: &ArgumentOptions) -> syn::Result<()> {
     match &options.name {
-        Some(name) if !is_made_of(&name.value(), "_-.") => refuse(
+        Some(name) if !is_name(&name.value()) => refuse(
             name,
-            "an argument's name is 1 to 64 letters, digits, `_`, `-` or `.`",
+            "an argument's name is a letter, then up to 63 letters, digits, `_` or `-`",
         ),
         _ => Ok(()),
     }

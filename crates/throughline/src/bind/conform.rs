@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use super::label;
 use crate::{
-    catalogue::{Entry, Field},
+    catalogue::{BodyPlan, Entry, Field},
     json::{self, Kind},
     schema::{Types, View, marks},
+    tool::Encoding,
 };
 
 /// What is wrong with a value, and the way to it from the inside out.
@@ -46,6 +47,12 @@ pub(super) fn argument<'a>(
         Kind::Null | Kind::Boolean => Ok(text.into()),
         Kind::Number => Ok(number(text, field.types)),
         Kind::String if field.types.has(Types::STRING) => Ok(text.into()),
+        // Spelled out as text, it would reach the application as another value, or as other keys.
+        Kind::Array | Kind::Object
+            if !allows(field.types, text) && is_spelled_out(entry, field) =>
+        {
+            Err(mismatch(field.types))
+        }
         Kind::String | Kind::Array | Kind::Object => {
             let is_strict =
                 field.is_in_body() && entry.body.as_ref().is_some_and(|body| body.is_strict);
@@ -58,6 +65,11 @@ pub(super) fn argument<'a>(
         }
     };
     conformed.map_err(|fault| fault.of(field))
+}
+
+fn is_spelled_out(entry: &Entry, field: &Field) -> bool {
+    let is_form = |body: &BodyPlan| matches!(body.encoding, Encoding::Form(_));
+    !field.is_in_body() || entry.body.as_ref().is_some_and(is_form)
 }
 
 /// A constant is sent as it is written, so it must be of the field's type already.
@@ -124,7 +136,7 @@ fn value<'a>(text: &'a str, view: &View<'_>, is_strict: bool, depth: usize) -> C
         }
         // serde reads a struct from an array too, by position, hidden fields and all.
         Kind::Array
-            if is_strict && (!view.types.has(Types::ARRAY) || view.has_ignored_property()) =>
+            if is_strict && (!view.types.has(Types::ARRAY) || view.encloses_ignored_property()) =>
         {
             Err(Fault::new(
                 "cannot be an array; give the fields by name, in an object",

@@ -22,13 +22,15 @@ fn blame(field: &Field) -> impl Fn(String) -> String {
 
 pub(super) fn uri(entry: &Entry, values: &Values<'_>) -> Result<Uri, String> {
     let mut uri = String::with_capacity(entry.route.template.len() + 32);
-    for piece in &entry.route.pieces {
+    for (position, piece) in entry.route.pieces.iter().enumerate() {
         match piece {
             Piece::Literal(text) => uri.push_str(text),
             Piece::Parameter { name, is_catch_all } => {
-                let value = values
-                    .iter()
-                    .find(|(field, _)| field.location == Location::Path && field.wire == *name);
+                let value = path_field(entry, name, position).and_then(|wanted| {
+                    values
+                        .iter()
+                        .find(|(field, _)| std::ptr::eq(*field, wanted))
+                });
                 let (field, text) = value.ok_or_else(|| format!("`{name}` has no value"))?;
                 uri.push_str(&path_value(field, text, *is_catch_all).map_err(blame(field))?);
             }
@@ -54,6 +56,19 @@ pub(super) fn uri(entry: &Entry, values: &Values<'_>) -> Result<Uri, String> {
     Uri::from_maybe_shared(Bytes::from(uri)).map_err(|error| {
         format!("the path and query arguments do not fit in a URL ({error}); shorten them")
     })
+}
+
+/// The field that fills the piece at `position`. Nested routers often both call theirs `{id}`.
+fn path_field<'a>(entry: &'a Entry, name: &str, position: usize) -> Option<&'a Field> {
+    let is_namesake =
+        |piece: &&Piece| matches!(piece, Piece::Parameter { name: other, .. } if other == name);
+    let earlier = entry.route.pieces[..position]
+        .iter()
+        .filter(is_namesake)
+        .count();
+    let fields = entry.fields.iter();
+    let namesakes = fields.filter(|field| field.location == Location::Path && field.wire == name);
+    namesakes.take(earlier + 1).last()
 }
 
 fn is_dot_segment(segment: &str) -> bool {

@@ -105,6 +105,11 @@ pub(super) fn plan(
         .into_iter()
         .map(|draft| into_field(draft, definitions))
         .collect();
+    warnings.extend(
+        fields
+            .iter()
+            .filter_map(|field| nested_rename(field, definitions)),
+    );
     let mut taken = HashSet::new();
     for name in fields.iter().filter_map(Field::argument) {
         if !names::is_argument_name(name) {
@@ -117,6 +122,16 @@ pub(super) fn plan(
         }
     }
     Ok((fields, body))
+}
+
+/// Only arguments are renamed, so a mark further in would be lost without a word.
+fn nested_rename(field: &Field, definitions: &Definitions) -> Option<String> {
+    let argument = field.argument()?;
+    let mut inside = reachable(&field.schema, definitions).into_iter().skip(1);
+    let name = inside.find_map(marks::name)?;
+    Some(format!(
+        "`#[mcp(name = \"{name}\")]` is on a field inside the argument `{argument}`, which keeps its own name; use `#[serde(rename)]`"
+    ))
 }
 
 fn body_drafts(body: &RequestBody, options: &ToolOptions, definitions: &Definitions) -> Vec<Draft> {

@@ -68,7 +68,6 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
     pub fn without_v07_checks(self) -> Self {
         Self {
             real: self.real.without_v07_checks(),
-            shadow: self.shadow.without_v07_checks(),
             ..self
         }
     }
@@ -313,7 +312,8 @@ impl<S: Clone + Send + Sync + 'static> From<axum::Router<S>> for Router<S> {
     fn from(real: axum::Router<S>) -> Self {
         Self {
             real,
-            shadow: axum::Router::new(),
+            // The real router does the checking, and may have been told not to.
+            shadow: axum::Router::new().without_v07_checks(),
             record: Record::default(),
         }
     }

@@ -36,6 +36,9 @@ fn strip_marks(schema: &mut Value) {
         return;
     };
     schema.remove(marks::KEYWORD);
+    if let Some(Value::Object(properties)) = schema.get("properties").cloned() {
+        marks::apply_required(schema, &properties);
+    }
     let mut ignored = Vec::new();
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.retain(|name, property| {

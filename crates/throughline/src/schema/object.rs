@@ -4,7 +4,7 @@ use super::{
     marks,
     types::Types,
     view::View,
-    walk::{Definitions, Object, list},
+    walk::{Definitions, LONGEST_CHAIN, Object, list, target},
 };
 
 /// An object schema as a list of named fields.
@@ -23,15 +23,17 @@ impl PlainObject {
         if view.types.without_null() != Types::OBJECT {
             return None;
         }
-        let is_form = |branch: &&Value| View::new(branch, definitions).types != Types::NULL;
-        let is_union = view.parts().any(|part| {
-            list(part, "anyOf")
+        // Branches that only say which fields go together add no form.
+        let has_forms = |branches: &[Value]| {
+            let types = branches
                 .iter()
-                .chain(list(part, "oneOf"))
-                .filter(is_form)
-                .count()
-                > 1
-        });
+                .map(|branch| View::new(branch, definitions).types);
+            let forms: Vec<_> = types.filter(|types| *types != Types::NULL).collect();
+            forms.len() > 1 && forms.iter().any(|types| *types != Types::ANY)
+        };
+        let is_union = view
+            .parts()
+            .any(|part| has_forms(list(part, "anyOf")) || has_forms(list(part, "oneOf")));
 
         let mut properties = Object::new();
         for (name, schema) in view.properties() {
@@ -44,21 +46,9 @@ impl PlainObject {
             };
             properties.insert(name.clone(), merged);
         }
-        // What only one form requires is not required of every caller.
-        let is_branching = |part: &&Value| part.get("anyOf").or(part.get("oneOf")).is_some();
-        let binding_parts = match view.parts().position(|part| is_branching(&part)) {
-            Some(last) if is_union => last + 1,
-            _ => usize::MAX,
-        };
-        let required = view
-            .parts()
-            .take(binding_parts)
-            .flat_map(|part| list(part, "required"))
-            .filter_map(|name| Some(name.as_str()?.to_owned()))
-            .collect();
         Some(Self {
             properties,
-            required,
+            required: required(schema, definitions, &mut Vec::new(), 0),
             is_union,
             takes_other_keys: view.takes_other_keys(),
         })
@@ -72,4 +62,36 @@ impl PlainObject {
     pub(crate) fn can_be_flattened(&self) -> bool {
         !self.is_union && !self.takes_other_keys
     }
+}
+
+/// The fields that every form requires. A definition counts once, which ends cycles.
+fn required<'a>(
+    schema: &'a Value,
+    definitions: &'a Definitions,
+    visited: &mut Vec<&'a str>,
+    chain: usize,
+) -> Vec<String> {
+    let own = list(schema, "required").iter().filter_map(Value::as_str);
+    let mut names: Vec<_> = own.map(str::to_owned).collect();
+    if chain == LONGEST_CHAIN {
+        return names;
+    }
+    let referred = target(schema, definitions).filter(|(name, _)| !visited.contains(name));
+    visited.extend(referred.map(|(name, _)| name));
+    let referred = referred.map(|(_, definition)| definition);
+    for part in referred.into_iter().chain(list(schema, "allOf")) {
+        names.extend(required(part, definitions, visited, chain + 1));
+    }
+    for keyword in ["anyOf", "oneOf"] {
+        let in_all = list(schema, keyword)
+            .iter()
+            .filter(|form| View::new(form, definitions).types != Types::NULL)
+            .map(|form| required(form, definitions, visited, chain + 1))
+            .reduce(|mut shared, other| {
+                shared.retain(|name| other.contains(name));
+                shared
+            });
+        names.extend(in_all.unwrap_or_default());
+    }
+    names
 }

@@ -181,6 +181,9 @@ impl<'a> Inliner<'a> {
                     }
                 }
                 converted.insert("properties".into(), shown.into());
+                if self.nulls == Nulls::Dropped {
+                    marks::apply_required(&mut converted, properties);
+                }
             }
             let patterned = || {
                 schema

@@ -3,7 +3,7 @@ use serde_json::Value;
 use super::{
     marks,
     types::Types,
-    walk::{Definitions, LONGEST_CHAIN, list, target},
+    walk::{Definitions, LONGEST_CHAIN, list, reachable, target},
 };
 
 static ANYTHING: Value = Value::Bool(true);
@@ -83,6 +83,13 @@ impl<'a> View<'a> {
     pub(crate) fn has_ignored_property(&self) -> bool {
         self.properties()
             .any(|(_, schema)| marks::is_ignored(schema))
+    }
+
+    /// Whether a declared property is ignored, or holds one that is, at any depth.
+    pub(crate) fn encloses_ignored_property(&self) -> bool {
+        self.properties()
+            .flat_map(|(_, schema)| reachable(schema, self.definitions))
+            .any(marks::is_ignored)
     }
 
     /// The view of one member of an object, if its key is advertised.

@@ -98,7 +98,35 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
     for (argument, schema) in annotation.arguments.iter().zip(schemas) {
         add_argument(&mut operation, argument, schema)?;
     }
+    check_ignored_query(&operation, &annotation.arguments)?;
     Ok(operation)
+}
+
+/// The keys of an ignored extractor are unknown, so a map beside it could set them.
+fn check_ignored_query(operation: &Operation, arguments: &[Argument]) -> Result<(), String> {
+    let is_map = |parameter: &Parameter| {
+        parameter.location == Location::Query
+            && View::new(&parameter.schema, &operation.definitions)
+                .types
+                .without_null()
+                == Types::OBJECT
+            && !marks::is_ignored(&parameter.schema)
+    };
+    let reads_query = |argument: &Argument| match argument.kind {
+        Some(InputKind::Query { .. }) => true,
+        Some(InputKind::Form { .. }) => matches!(operation.method, Method::GET | Method::HEAD),
+        _ => false,
+    };
+    match arguments
+        .iter()
+        .find(|argument| argument.is_ignored && reads_query(argument))
+    {
+        Some(ignored) if operation.parameters.iter().any(is_map) => Err(format!(
+            "`{}` is ignored, but the map beside it lets a caller set any query key; ignore the map too, or make it a struct",
+            ignored.type_name
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn take_definitions(schema: &mut Value) -> Option<Definitions> {
@@ -148,6 +176,12 @@ fn add_argument(
     };
     let is_read = matches!(operation.method, Method::GET | Method::HEAD);
     let encoding = match kind {
+        // One handler can serve a route with parameters and one without.
+        InputKind::Path
+            if argument.is_optional && operation.route.parameters().next().is_none() =>
+        {
+            return Ok(());
+        }
         InputKind::Path => return add_path(operation, schema, object),
         InputKind::Query { reads_lists } => {
             return add_query(operation, argument, schema, object, style(reads_lists));
@@ -162,7 +196,12 @@ fn add_argument(
                 argument.type_name
             ));
         }
-        InputKind::Form { reads_lists } => Encoding::Form(style(reads_lists)),
+        InputKind::Form { reads_lists } => {
+            for (name, schema) in object.iter().flat_map(|object| &object.properties) {
+                check_pair(operation, "Form", name, schema, style(reads_lists))?;
+            }
+            Encoding::Form(style(reads_lists))
+        }
         InputKind::Multipart => Encoding::Multipart,
         InputKind::Json => Encoding::Json,
         InputKind::Text => Encoding::Text,
@@ -281,19 +320,7 @@ fn add_query(
         return Ok(());
     }
     for (name, schema) in &object.properties {
-        let types = View::new(schema, &operation.definitions)
-            .types
-            .without_null();
-        if types == Types::OBJECT && !marks::is_ignored(schema) {
-            return Err(format!(
-                "the query field `{name}` is an object, which a query string cannot hold; flatten it, or mark it `#[mcp_ignore]`"
-            ));
-        }
-        if types == Types::ARRAY && style == Style::Commas {
-            operation.warnings.push(format!(
-                "axum's `Query` cannot collect a repeated key, so the list `{name}` is sent as one comma-separated value; for repeated keys, use axum-extra's `Query`"
-            ));
-        }
+        check_pair(operation, "Query", name, schema, style)?;
         let required = object.requires(name) && !argument.is_optional;
         // Two extractors may read the same key.
         match operation
@@ -311,6 +338,29 @@ fn add_query(
                 required,
             }),
         }
+    }
+    Ok(())
+}
+
+/// Whether `extractor` can read a field from `key=value` pairs.
+fn check_pair(
+    operation: &mut Operation,
+    extractor: &str,
+    name: &str,
+    schema: &Value,
+    style: Style,
+) -> Result<(), String> {
+    match View::new(schema, &operation.definitions).types.without_null() {
+        _ if marks::is_ignored(schema) => {}
+        Types::OBJECT => {
+            return Err(format!(
+                "the field `{name}` is an object, which `{extractor}` cannot read; flatten it, or mark it `#[mcp_ignore]`"
+            ));
+        }
+        Types::ARRAY if style == Style::Commas => operation.warnings.push(format!(
+            "axum's `{extractor}` cannot collect a repeated key, so the list `{name}` is sent as one comma-separated value; for repeated keys, use axum-extra's `{extractor}`"
+        )),
+        _ => {}
     }
     Ok(())
 }

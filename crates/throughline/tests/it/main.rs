@@ -1,3 +1,4 @@
 //! The integration tests, in one binary.
 
 mod diagnostics;
+mod strict_lints;

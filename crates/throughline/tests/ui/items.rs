@@ -34,9 +34,6 @@ struct Notes;
 
 impl Notes {
     #[mcp_tool]
-    async fn block_is_unmarked() {}
-
-    #[mcp_tool]
     async fn block_is_unmarked_and_named(_: State<Self>) {}
 }
 

@@ -1,6 +1,13 @@
-//! Generated code is silent under strict lints, and needs no name but `throughline`.
+//! Generated code is silent under strict lints.
 #![forbid(unsafe_code)]
-#![deny(warnings, missing_docs, unreachable_pub, unused, unused_qualifications, unused_results)]
+#![deny(
+    warnings,
+    missing_docs,
+    unreachable_pub,
+    unused,
+    unused_qualifications,
+    unused_results
+)]
 #![deny(rust_2018_idioms, missing_debug_implementations, non_local_definitions)]
 
 use axum::{
@@ -18,7 +25,12 @@ use throughline::{
 #[mcp_input]
 #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
 struct Note {
-    #[mcp(name = "words", description = "What it says.", required, example = "hi")]
+    #[mcp(
+        name = "words",
+        description = "What it says.",
+        required,
+        example = "hi"
+    )]
     text: Option<String>,
     #[mcp_ignore]
     #[serde(default)]
@@ -35,11 +47,30 @@ struct Scan {
 }
 
 /// Uses every option.
-#[mcp_tool(title = "A", read_only, destructive = false, idempotent, open_world, timeout_secs = 5)]
-#[mcp_tool(name = "b", description = "B", include(id), exclude("body.text"), flatten = false)]
+#[mcp_tool(
+    title = "A",
+    read_only,
+    destructive = false,
+    idempotent,
+    open_world,
+    timeout_secs = 5
+)]
+#[mcp_tool(
+    name = "b",
+    description = "B",
+    include(id),
+    exclude("body.text"),
+    flatten = false
+)]
 #[throughline::mcp_tool(name = "c", require(id), relax(r#type), content_type = "text/json")]
 #[mcp_tool(name = "d", constants(a = -1, b = { "c": [null] }, d = u8::MAX), arg(id, example = [1]))]
-#[mcp_tool(name = "e", header("If-Match", required), cookie(lang), keep("a.b"), drop(c))]
+#[mcp_tool(
+    name = "e",
+    header("If-Match", required),
+    cookie(lang),
+    keep("a.b"),
+    drop(c)
+)]
 #[mcp_tool(name = "f", shape = Ok, output = Vec<Note>)]
 async fn everything(
     /// Which one.
@@ -119,15 +150,24 @@ mod swept {
 
 async fn generic<T>(_: Json<T>) {}
 
-fn main() {
+#[test]
+fn every_form_compiles_and_routes() {
     let handler = "a name that the macro uses";
-    let _: Router = Router::new()
-        .route("/a/{id}", post(everything).get(ignored_above).put(ignored_below))
-        .route("/b", get(Notes::list).post(scan))
+    let router: Router = Router::new()
+        .route(
+            "/a/{id}",
+            post(everything).get(ignored_above).put(ignored_below),
+        )
+        .route("/b", get(Notes::list).post(scan).put(by_hand))
+        .route("/g/{id}", get(debugged_above).put(debugged_below))
         .route("/c", get(swept::list).post(swept::raw))
         .route("/d", post(tool!("d", handler, generic::<Note>, read_only)))
-        .route("/e/{id}", get(tool!("e", "E", |#[mcp(name = "key")] _: Path<u32>| async {})))
+        .route(
+            "/e/{id}",
+            get(tool!("e", "E", |#[mcp(name = "key")] _: Path<u32>| async {})),
+        )
         .route("/f", get(tool!("f", "F", || async {})))
         .layer(axum::middleware::from_fn(swept::layer))
         .with_state(Notes);
+    assert!(router.has_routes());
 }
