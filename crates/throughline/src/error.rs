@@ -8,19 +8,8 @@ pub struct BuildError {
 }
 
 impl BuildError {
-    pub(crate) fn new(problem: impl Into<String>) -> Self {
-        Self {
-            problems: vec![problem.into()],
-        }
-    }
-
-    /// Fails if there is any problem.
-    pub(crate) fn check(problems: Vec<String>) -> Result<(), Self> {
-        if problems.is_empty() {
-            Ok(())
-        } else {
-            Err(Self { problems })
-        }
+    pub(crate) fn new(problems: Vec<String>) -> Self {
+        Self { problems }
     }
 }
 

@@ -1,30 +1,52 @@
 //! Publishes the web API that you already have as MCP tools.
 
 mod annotation;
+mod app;
 mod application;
 mod bind;
 mod body;
+mod builder;
+mod caller;
 mod catalogue;
 mod error;
+mod extract;
+mod gate;
 mod headers;
 mod input;
 mod json;
 mod limits;
+#[cfg(doctest)]
+mod manual;
+mod replay;
+mod result;
 pub mod routing;
 mod schema;
+mod service;
 mod shadow;
 mod source;
 mod tool;
+mod transport;
+mod url;
 
+pub use app::{App, AppFuture, testing};
+pub use builder::Mcp;
+pub use catalogue::{Catalogue, Tool};
 pub use error::BuildError;
+pub use extract::{Progress, ToolCall};
+pub use gate::{Anonymous, OAuth, Visibility};
 pub use input::{MultipartForm, ToolInput, Upload};
 pub use limits::Limits;
+#[cfg(feature = "remote")]
+pub use replay::Upstream;
+pub use result::Content;
 pub use routing::Router;
 pub use schema::SchemaProfile;
 #[cfg(feature = "openapi")]
 pub use source::openapi::OpenApi;
 pub use throughline_macros::{mcp_ignore, mcp_input, mcp_tool, tool};
 pub use tool::{ArgumentOptions, ToolOptions};
+#[cfg(feature = "rmcp")]
+pub use transport::RmcpTools;
 
 /// What generated code needs. Not a public API.
 #[doc(hidden)]

@@ -5,6 +5,7 @@
 
 use std::{
     panic::AssertUnwindSafe,
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -18,9 +19,9 @@ use axum::{
 };
 use futures_util::FutureExt;
 use http::{HeaderValue, StatusCode, header::CACHE_CONTROL};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use crate::application::Application;
+use crate::{application::Application, limits::within};
 
 /// A status that no cache stores by default, and that no client takes for the real answer.
 pub(crate) const STUB_STATUS: StatusCode = StatusCode::PRECONDITION_FAILED;
@@ -53,15 +54,11 @@ pub(crate) struct Shadow(pub(crate) Application);
 
 impl Shadow {
     pub(crate) async fn dry_run(&self, request: Request, deadline: Instant) -> DryRun {
-        match timeout_at(
-            deadline,
-            AssertUnwindSafe(self.0.send(request)).catch_unwind(),
-        )
-        .await
-        {
-            Err(_) => DryRun::TimedOut,
-            Ok(Err(_)) => DryRun::Panicked,
-            Ok(Ok(response)) => {
+        let answer = pin!(AssertUnwindSafe(self.0.send(request)).catch_unwind());
+        match within(deadline, answer).await {
+            None => DryRun::TimedOut,
+            Some(Err(_)) => DryRun::Panicked,
+            Some(Ok(response)) => {
                 let is_fresh = |receipt: &Receipt| receipt.0.swap(false, Ordering::Relaxed);
                 // A layer may refuse after the fact, by changing only the status.
                 if response.extensions().get().is_some_and(is_fresh)

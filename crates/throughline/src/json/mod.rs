@@ -7,5 +7,5 @@ mod write;
 
 pub(crate) use number::{as_integer, is_number};
 pub(crate) use read::{Kind, Members, duplicate_key, elements, member, members, string, trimmed};
-pub(crate) use survey::{Survey, nests_deeper_than, survey};
+pub(crate) use survey::{nests_deeper_than, survey};
 pub(crate) use write::{array, excerpt, object, quote, write_string};

@@ -1,0 +1,132 @@
+//! The builder, which checks a configuration and puts the other modules together.
+
+mod access;
+mod assemble;
+mod calls;
+#[cfg(feature = "rmcp")]
+mod official;
+mod tools;
+
+use std::{fmt, panic::Location, time::Duration};
+
+use crate::{
+    application::Wrapper,
+    caller::Forwarding,
+    catalogue::Rules,
+    gate::{Anonymous, Hiding, OAuth},
+    limits::Limits,
+    routing::Router,
+    service::Identity,
+    transport::Layer,
+};
+
+/// Publishes a router's tools at an MCP endpoint.
+///
+/// ```
+/// use throughline::{Mcp, Router};
+///
+/// # fn main() -> Result<(), throughline::BuildError> {
+/// let app = Mcp::new(Router::new()).name("notes").allow_anonymous().build()?;
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct Mcp {
+    router: Router,
+    path: String,
+    identity: Identity,
+    layer: Layer,
+    /// Where `allow_anonymous` was called.
+    allows_anonymous: Option<&'static Location<'static>>,
+    anonymous: Anonymous,
+    hiding: Hiding,
+    oauth: Option<OAuth>,
+    origins: Vec<String>,
+    hosts: Vec<String>,
+    forwarding: Forwarding,
+    wrappers: Vec<Wrapper>,
+    #[cfg(feature = "remote")]
+    upstream: Option<crate::replay::Upstream>,
+    limits: Limits,
+    rules: Rules,
+    page_size: usize,
+    is_search_mode: bool,
+    /// Mistakes in the options so far, which `build` reports together.
+    problems: Vec<String>,
+}
+
+impl Mcp {
+    /// Takes the finished router: all its routes, layers and state.
+    pub fn new(router: impl Into<Router>) -> Self {
+        Self {
+            router: router.into(),
+            path: "/mcp".into(),
+            identity: Identity {
+                name: env!("CARGO_PKG_NAME").into(),
+                version: env!("CARGO_PKG_VERSION").into(),
+                instructions: None,
+                cache_ttl: Duration::from_secs(60),
+            },
+            layer: Layer::default(),
+            allows_anonymous: None,
+            anonymous: Anonymous::default(),
+            hiding: Hiding::Nothing,
+            oauth: None,
+            origins: Vec::new(),
+            hosts: Vec::new(),
+            forwarding: Forwarding::default(),
+            wrappers: Vec::new(),
+            #[cfg(feature = "remote")]
+            upstream: None,
+            limits: Limits::default(),
+            rules: Rules::default(),
+            page_size: 1_000,
+            is_search_mode: false,
+            problems: Vec::new(),
+        }
+    }
+
+    /// Where the endpoint is served, with or without a trailing slash. Default: `/mcp`.
+    pub fn path(mut self, path: impl Into<String>) -> Self {
+        self.path = path.into();
+        self
+    }
+
+    /// The server's name, as clients see it. Default: `throughline`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.identity.name = name.into();
+        self
+    }
+
+    /// The server's version, as clients see it. Default: Throughline's.
+    pub fn version(mut self, version: impl Into<String>) -> Self {
+        self.identity.version = version.into();
+        self
+    }
+
+    /// Advice for the model on using the tools together.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.identity.instructions = Some(instructions.into());
+        self
+    }
+
+    /// How long clients may keep a listing. Default: 60 s.
+    pub fn cache_ttl(mut self, ttl: Duration) -> Self {
+        self.identity.cache_ttl = ttl;
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+}
+
+impl fmt::Debug for Mcp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mcp")
+            .field("path", &self.path)
+            .field("name", &self.identity.name)
+            .finish_non_exhaustive()
+    }
+}

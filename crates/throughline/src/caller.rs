@@ -1,0 +1,141 @@
+//! Who is calling, and the little of their request that travels on to the application.
+
+use axum::extract::{ConnectInfo, Request};
+use http::{
+    Extensions, HeaderMap, HeaderName, HeaderValue, Method,
+    header::{ACCEPT_ENCODING, AUTHORIZATION, HOST},
+    request::Parts,
+};
+
+use crate::headers::{IDEMPOTENCY_KEY, TRACEPARENT, TRACESTATE};
+
+pub(crate) type CopyExtension = fn(&Extensions, &mut Extensions);
+
+pub(crate) fn copy_extension<T: Clone + Send + Sync + 'static>(
+    from: &Extensions,
+    to: &mut Extensions,
+) {
+    if let Some(value) = from.get::<T>() {
+        to.insert(value.clone());
+    }
+}
+
+pub(crate) const COPY_SOCKET_ADDRESS: CopyExtension =
+    copy_extension::<ConnectInfo<std::net::SocketAddr>>;
+
+/// The head of one MCP request.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub(crate) headers: HeaderMap,
+    pub(crate) extensions: Extensions,
+    /// Knows the type of `ConnectInfo` that the server was started with.
+    copy_connect_info: CopyExtension,
+}
+
+impl Caller {
+    pub(crate) fn new(
+        Parts {
+            mut headers,
+            extensions,
+            uri,
+            ..
+        }: Parts,
+        copy_connect_info: CopyExtension,
+    ) -> Self {
+        // HTTP/2 names the host in the URI alone.
+        if let Some(host) = uri
+            .authority()
+            .and_then(|authority| HeaderValue::from_str(authority.as_str()).ok())
+        {
+            headers.insert(HOST, host);
+        }
+        Self {
+            headers,
+            extensions,
+            copy_connect_info,
+        }
+    }
+
+    /// Copies `Host` and `ConnectInfo`, which say where a request came from and not who sent it.
+    fn locate(&self, request: &mut Request) {
+        if let Some(host) = self.headers.get(HOST) {
+            request.headers_mut().insert(HOST, host.clone());
+        }
+        (self.copy_connect_info)(&self.extensions, request.extensions_mut());
+    }
+
+    /// A caller at the same address, with no credentials of any kind.
+    pub(crate) fn stranger(&self) -> Self {
+        let mut request = Request::default();
+        self.locate(&mut request);
+        Self::new(request.into_parts().0, self.copy_connect_info)
+    }
+}
+
+/// The allow-list.
+#[derive(Clone)]
+pub(crate) struct Forwarding {
+    pub(crate) credentials: Vec<HeaderName>,
+    pub(crate) other_headers: Vec<HeaderName>,
+    pub(crate) extensions: Vec<CopyExtension>,
+    pub(crate) adds_idempotency_keys: bool,
+}
+
+impl Default for Forwarding {
+    fn default() -> Self {
+        Self {
+            credentials: vec![AUTHORIZATION],
+            other_headers: vec![TRACEPARENT, TRACESTATE],
+            extensions: Vec::new(),
+            adds_idempotency_keys: true,
+        }
+    }
+}
+
+impl Forwarding {
+    pub(crate) fn is_anonymous(&self, caller: &Caller) -> bool {
+        !self
+            .credentials
+            .iter()
+            .any(|name| caller.headers.contains_key(name))
+    }
+
+    /// Makes `request` the caller's own, for the application.
+    pub(crate) fn impersonate(&self, caller: &Caller, request: &mut Request) {
+        copy_headers(&self.credentials, caller, request);
+        for copy in &self.extensions {
+            copy(&caller.extensions, request.extensions_mut());
+        }
+        caller.locate(request);
+        self.add_context(caller, request);
+    }
+
+    /// Adds what any server may see.
+    pub(crate) fn add_context(&self, caller: &Caller, request: &mut Request) {
+        copy_headers(&self.other_headers, caller, request);
+        let needs_key =
+            self.adds_idempotency_keys && !matches!(*request.method(), Method::GET | Method::HEAD);
+        let headers = request.headers_mut();
+        headers.insert(
+            ACCEPT_ENCODING,
+            const { HeaderValue::from_static("identity") },
+        );
+        if needs_key {
+            headers.entry(IDEMPOTENCY_KEY).or_insert_with(random_value);
+        }
+    }
+}
+
+fn copy_headers(names: &[HeaderName], caller: &Caller, request: &mut Request) {
+    for name in names {
+        for value in caller.headers.get_all(name) {
+            request.headers_mut().append(name, value.clone());
+        }
+    }
+}
+
+pub(crate) fn random_value() -> HeaderValue {
+    let mut buffer = uuid::Uuid::encode_buffer();
+    let text = uuid::Uuid::new_v4().hyphenated().encode_lower(&mut buffer);
+    HeaderValue::from_str(text).expect("a UUID is plain ASCII")
+}

@@ -1,0 +1,65 @@
+//! Applies a tool's shaping to JSON text.
+
+use std::borrow::Cow;
+
+use crate::{
+    catalogue::{Paths, Shaping},
+    json::{self, Kind},
+};
+
+/// The shaped text, or nothing if the text cannot be shaped and so must not be shown.
+pub(super) fn apply(shaping: &Shaping, text: &str) -> Option<String> {
+    let mut text = Cow::from(shallow_json(text)?);
+    if let Some(function) = &shaping.function {
+        let shaped = (function.0)(serde_json::from_str(&text).ok()?);
+        text = shaped
+            .inspect_err(|error| tracing::error!(%error, "the tool's `shape` function failed"))
+            .ok()?
+            .to_string()
+            .into();
+    }
+    for (paths, is_keeping) in [(&shaping.keep, true), (&shaping.drop, false)] {
+        if !paths.is_empty() {
+            text = select(&text, paths, is_keeping)?.into();
+        }
+    }
+    Some(text.into_owned())
+}
+
+/// An error has a form of its own, but may quote the record that it is about.
+pub(super) fn apply_to_error(shaping: &Shaping, text: &str) -> String {
+    let json = shallow_json(text).filter(|_| !shaping.drop.is_empty());
+    json.and_then(|json| select(json, &shaping.drop, false))
+        .unwrap_or_else(|| text.to_owned())
+}
+
+/// `select` recurses, so the depth is checked first.
+fn shallow_json(text: &str) -> Option<&str> {
+    json::survey(text).map(|_| text.trim_ascii())
+}
+
+fn select(text: &str, paths: &Paths, is_keeping: bool) -> Option<String> {
+    match Kind::of(text) {
+        Kind::Array => {
+            let elements = json::elements(text)?
+                .into_iter()
+                .map(|element| select(element, paths, is_keeping));
+            Some(json::array(elements.collect::<Option<Vec<_>>>()?))
+        }
+        Kind::Object => {
+            let spared = json::members(text)?
+                .into_iter()
+                .filter(|(key, _)| paths.spares(key, is_keeping));
+            let members = spared.map(|(key, value)| {
+                match paths.0.get(&*key).filter(|rest| !rest.is_empty()) {
+                    Some(rest) => Some((key, Cow::from(select(value, rest, is_keeping)?))),
+                    None => Some((key, value.into())),
+                }
+            });
+            Some(json::object(members.collect::<Option<Vec<_>>>()?))
+        }
+        Kind::Null => Some(text.to_owned()),
+        // The path expects fields here. A string may hold the very record, encoded.
+        Kind::String | Kind::Number | Kind::Boolean => None,
+    }
+}

@@ -1,0 +1,121 @@
+use futures_util::{StreamExt, stream::FuturesUnordered};
+
+use super::{InvalidParams, ToolService, search};
+use crate::{
+    caller::Caller,
+    catalogue::Tool,
+    gate::{Hiding, Viewer},
+    json,
+    limits::deadline_after,
+};
+
+/// One answer to `tools/list`.
+pub(crate) enum Page<'a> {
+    Tools {
+        tools: Vec<&'a Tool>,
+        has_more: bool,
+    },
+    SearchMode,
+}
+
+impl Page<'_> {
+    /// Writes the members of a `ListToolsResult`, with no braces around them.
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(br#""tools":"#);
+        let Self::Tools { tools, has_more } = self else {
+            return out.extend_from_slice(search::listing().as_bytes());
+        };
+        out.push(b'[');
+        for (index, tool) in tools.iter().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            tool.0.write_listing(out);
+        }
+        out.push(b']');
+        // The cursor is the last name shown, so any replica can go on from it and it hides nothing.
+        if let Some(last) = tools.last().filter(|_| *has_more) {
+            out.extend_from_slice(br#","nextCursor":"#);
+            json::write_string(out, last.name());
+        }
+    }
+}
+
+impl ToolService {
+    pub(crate) async fn list(
+        &self,
+        caller: &Caller,
+        cursor: Option<&str>,
+    ) -> Result<Page<'_>, InvalidParams> {
+        let start = match cursor {
+            None if self.index.is_some() => return Ok(Page::SearchMode),
+            None => Some(0),
+            Some(cursor) => self
+                .catalogue
+                .position(cursor)
+                .filter(|_| self.index.is_none())
+                .map(|last| last + 1),
+        };
+        let start = start.ok_or_else(|| {
+            InvalidParams(
+                "The cursor is not one that this server gave; list again without it".into(),
+            )
+        })?;
+        let mut tools = self
+            .shown(
+                &self.hiding,
+                caller,
+                self.catalogue.tools()[start..].iter(),
+                self.page_size.saturating_add(1),
+            )
+            .await;
+        let has_more = tools.len() > self.page_size;
+        tools.truncate(self.page_size);
+        Ok(Page::Tools { tools, has_more })
+    }
+
+    /// The first `count` of the candidates that the caller is shown, in their order.
+    pub(super) async fn shown<'a>(
+        &self,
+        hiding: &Hiding,
+        caller: &Caller,
+        mut candidates: impl Iterator<Item = &'a Tool>,
+        count: usize,
+    ) -> Vec<&'a Tool> {
+        if let Hiding::Nothing = hiding {
+            return candidates.take(count).collect();
+        }
+        let deadline = deadline_after(self.limits.dry_run_time);
+        let viewer = &Viewer {
+            hiding,
+            shadow: &self.shadow,
+            forwarding: &self.forwarding,
+            caller,
+            deadline,
+        };
+        let mut shown = Vec::new();
+        let mut running = FuturesUnordered::new();
+        let mut started = 0_usize;
+        loop {
+            // Unordered, so that one stalled guard holds one place and not the whole queue.
+            while running.len() < self.limits.dry_runs_at_once
+                && shown.len() < count
+                && let Some(tool) = candidates.next()
+            {
+                let position = started;
+                started += 1;
+                running.push(async move { viewer.sees(tool).await.then_some((position, tool)) });
+            }
+            match running.next().await {
+                Some(seen) => shown.extend(seen),
+                None => break,
+            }
+        }
+        shown.sort_unstable_by_key(|&(position, _)| position);
+        shown
+            .into_iter()
+            .take(count)
+            .map(|(_, tool)| tool)
+            .collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Which revision serves a request, and what 2026-07-28 asks of every request.
+
+use std::borrow::Cow;
+
+use http::{HeaderMap, HeaderName};
+use serde_json::json;
+
+use super::mirrored;
+use crate::{
+    json::{self, Kind},
+    service::ToolService,
+    transport::{
+        message::{Fault, INVALID_PARAMS, Message, UNSUPPORTED_VERSION},
+        results::{Era, LEGACY, MODERN, supported_versions},
+    },
+};
+
+pub(super) static VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+pub(super) fn of(message: &Message<'_>, headers: Option<&HeaderMap>) -> Era {
+    let is_modern = message.meta(VERSION_KEY).is_some()
+        || message.method == "server/discover"
+        || headers.is_some_and(names_modern_revision);
+    if is_modern { Era::Modern } else { Era::Legacy }
+}
+
+pub(super) fn names_modern_revision(headers: &HeaderMap) -> bool {
+    headers
+        .get_all(&VERSION_HEADER)
+        .iter()
+        .any(|version| !LEGACY.iter().any(|legacy| version == legacy))
+}
+
+/// The revision that a request names, if any.
+pub(super) fn version<'a>(
+    message: &Message<'a>,
+    headers: Option<&'a HeaderMap>,
+) -> Option<Cow<'a, str>> {
+    let in_header = || {
+        Some(String::from_utf8_lossy(
+            headers?.get(&VERSION_HEADER)?.as_bytes(),
+        ))
+    };
+    message
+        .meta(VERSION_KEY)
+        .and_then(json::string)
+        .or_else(in_header)
+}
+
+/// `headers` is absent where the transport has none.
+pub(super) fn check_modern(
+    message: &Message<'_>,
+    headers: Option<&HeaderMap>,
+    service: &ToolService,
+) -> Result<(), Fault> {
+    let declared = message.meta(VERSION_KEY).and_then(json::string);
+    if let (Some(headers), Some(declared)) = (headers, &declared) {
+        mirrored::check(headers, &VERSION_HEADER, Some(declared), false)?;
+    }
+    if let Some(requested) = declared.clone().or_else(|| version(message, headers))
+        && requested != MODERN
+        && !LEGACY.contains(&&*requested)
+    {
+        let data =
+            json!({ "supported": supported_versions(), "requested": json::excerpt(&requested) });
+        return Err(
+            Fault::bad_request(UNSUPPORTED_VERSION, "Unsupported protocol version")
+                .with_data(data.to_string()),
+        );
+    }
+    let lacks = |key, kind| {
+        Fault::bad_request(
+            INVALID_PARAMS,
+            format!("`_meta` must have `{key}`, as {kind}"),
+        )
+    };
+    if declared.is_none() {
+        return Err(lacks(VERSION_KEY, "a string"));
+    }
+    if message.meta(CAPABILITIES_KEY).map(Kind::of) != Some(Kind::Object) {
+        return Err(lacks(CAPABILITIES_KEY, "an object"));
+    }
+    headers.map_or(Ok(()), |headers| {
+        mirrored::check_all(message, headers, service)
+    })
+}

@@ -1,0 +1,226 @@
+use std::{
+    fmt,
+    pin::pin,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use http::request::Parts;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation, ListToolsResult,
+        PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    },
+    service::RequestContext,
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use crate::{
+    caller::Caller,
+    extract::{Progress, Report},
+    gate::Challenge,
+    service::{Call, Called, InvalidParams, ToolService},
+    transport::results::{Era, MODERN, Results},
+};
+
+/// Travels through the SDK with a request that the gate has let in.
+pub(super) struct Admitted {
+    pub(super) caller: Caller,
+    /// As the client wrote them. The SDK's copy has rounded its numbers.
+    pub(super) arguments: Option<String>,
+    pub(super) takes_progress: bool,
+    /// Gets a challenge, or is dropped once there can be none.
+    pub(super) verdict: Mutex<Option<oneshot::Sender<Challenge>>>,
+}
+
+/// The published tools as an rmcp handler, for [`Mcp::rmcp_handler`](crate::Mcp::rmcp_handler).
+///
+/// Delegate `list_tools`, `call_tool` and `get_tool` to it, with the context that rmcp gave you.
+#[derive(Clone)]
+pub struct RmcpTools {
+    service: Arc<ToolService>,
+    results: Arc<Results>,
+}
+
+impl RmcpTools {
+    pub(super) fn new(service: Arc<ToolService>) -> Self {
+        Self {
+            results: Arc::new(Results::new(&service)),
+            service,
+        }
+    }
+}
+
+impl ServerHandler for RmcpTools {
+    fn get_info(&self) -> ServerConfig {
+        let identity = &self.service.identity;
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        info.server_info = Implementation::new(&identity.name, &identity.version);
+        info.instructions.clone_from(&identity.instructions);
+        info
+    }
+
+    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        convert(|out| self.results.write_discovery(out))
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let tool = self.service.listed_tool(name)?;
+        convert(|out| tool.0.write_listing(out)).ok()
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let cursor = request.and_then(|request| request.cursor);
+        let listing = self
+            .service
+            .list(&admitted(&context)?.caller, cursor.as_deref());
+        let page = context
+            .ct
+            .run_until_cancelled(listing)
+            .await
+            .ok_or_else(cancelled)?
+            .map_err(invalid_params)?;
+        convert(|out| {
+            self.results
+                .write_cacheable(out, era(&context), |out| page.write(out))
+        })
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let admitted = admitted(&context)?;
+        let mut verdict = admitted
+            .verdict
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+        // The application's handler may have changed the arguments on their way here.
+        let parsed = request.arguments.map(Value::Object);
+        let is_unchanged = |text: &&String| serde_json::from_str::<Value>(text).ok() == parsed;
+        let arguments = admitted
+            .arguments
+            .as_ref()
+            .filter(is_unchanged)
+            .cloned()
+            .or_else(|| parsed.as_ref().map(Value::to_string));
+
+        let token = context
+            .meta
+            .get_progress_token()
+            .filter(|_| admitted.takes_progress);
+        let (progress, mut reports) = Progress::channel();
+        let request_id = context.id.to_string();
+        let version = context.protocol_version();
+        let call = Call {
+            name: &request.name,
+            arguments: arguments.as_deref(),
+            request_id: &request_id,
+            protocol_version: version.as_ref().map(|version| version.as_str()),
+            trace_context: ["traceparent", "tracestate"]
+                .map(|key| context.meta.get(key).and_then(Value::as_str)),
+            progress: if token.is_some() {
+                progress
+            } else {
+                Progress::default()
+            },
+            share: None,
+        };
+
+        // The two run side by side, so that the call's limits hold while a client is not reading.
+        let (is_over, over) = oneshot::channel::<()>();
+        let calling = async {
+            let _ends_relay = is_over;
+            self.service.call(&admitted.caller, call).await
+        };
+        let relaying = async {
+            let Some(token) = token else { return };
+            let mut over = pin!(futures_util::FutureExt::fuse(over));
+            loop {
+                let report = tokio::select! {
+                    report = reports.recv() => report,
+                    _ = &mut over => { reports.close(); continue }
+                };
+                let Some(Report {
+                    done,
+                    total,
+                    message,
+                }) = report
+                else {
+                    return;
+                };
+                verdict = None;
+                let mut notification = ProgressNotificationParam::new(token.clone(), done);
+                (notification.total, notification.message) = (total, message);
+                let _ = context.peer.notify_progress(notification).await;
+            }
+        };
+        let (called, ()) = context
+            .ct
+            .run_until_cancelled(async { tokio::join!(calling, relaying) })
+            .await
+            .ok_or_else(cancelled)?;
+
+        let Called { result, challenge } = called.map_err(invalid_params)?;
+        if let (Some(verdict), Some(challenge)) = (verdict, challenge) {
+            let _ = verdict.send(challenge);
+        }
+        convert(|out| {
+            self.results
+                .write(out, era(&context), |out| result.write(out))
+        })
+        .map(CallToolResponse::Complete)
+    }
+}
+
+fn admitted(context: &RequestContext<RoleServer>) -> Result<&Admitted, ErrorData> {
+    let admitted = context
+        .extensions
+        .get::<Parts>()
+        .and_then(|parts| parts.extensions.get::<Arc<Admitted>>());
+    admitted.map(|admitted| &**admitted).ok_or_else(|| {
+        ErrorData::internal_error("The request did not pass Throughline's gate; serve this handler with `Mcp::rmcp_handler`, and pass its context on", None)
+    })
+}
+
+fn era(context: &RequestContext<RoleServer>) -> Era {
+    if context
+        .protocol_version()
+        .is_some_and(|version| version.as_str() >= MODERN)
+    {
+        Era::Modern
+    } else {
+        Era::Legacy
+    }
+}
+
+/// Both layers send what the same code wrote.
+fn convert<T: DeserializeOwned>(write: impl FnOnce(&mut Vec<u8>)) -> Result<T, ErrorData> {
+    let mut json = Vec::new();
+    write(&mut json);
+    serde_json::from_slice(&json).map_err(|error| {
+        ErrorData::internal_error(format!("The SDK cannot carry this result: {error}"), None)
+    })
+}
+
+fn invalid_params(InvalidParams(message): InvalidParams) -> ErrorData {
+    ErrorData::invalid_params(message, None)
+}
+
+fn cancelled() -> ErrorData {
+    ErrorData::internal_error("The request was cancelled; its outcome is unknown", None)
+}
+
+impl fmt::Debug for RmcpTools {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RmcpTools").finish_non_exhaustive()
+    }
+}

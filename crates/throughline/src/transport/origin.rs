@@ -1,0 +1,130 @@
+//! Which web pages may call the endpoint, and under which host names.
+
+use std::net::IpAddr;
+
+use axum::response::{IntoResponse, Response};
+use http::{
+    HeaderMap, HeaderValue, StatusCode, Uri,
+    header::{
+        ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
+        ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, ACCESS_CONTROL_REQUEST_HEADERS,
+        HOST, ORIGIN, VARY,
+    },
+    uri::Authority,
+};
+
+use super::message::{Fault, INVALID_REQUEST};
+use crate::url;
+
+pub(crate) struct Origins {
+    /// As browsers write them.
+    origins: Vec<String>,
+    hosts: Vec<Authority>,
+}
+
+impl Origins {
+    pub(crate) fn new(origins: &[String], hosts: &[String], problems: &mut Vec<String>) -> Self {
+        let origins = origins.iter().filter_map(|text| {
+            let origin = url::parse(text).ok().filter(|uri| uri.path() == "/" && !text.contains('*')).map(|uri| serialised(&uri));
+            if origin.is_none() {
+                problems.push(format!("`allow_origin`: `{text}` is not an origin; write one such as `https://app.example.com`, with no path or wildcard"));
+            }
+            origin
+        });
+        let origins = origins.collect();
+        let hosts = hosts.iter().filter_map(|text| {
+            let host = url::parse(&format!("http://{text}")).ok().filter(|_| !text.contains(['/', '*'])).and_then(|uri| uri.into_parts().authority);
+            if host.is_none() {
+                problems.push(format!("`allow_host`: `{text}` is not a host; write one such as `api.example.com`, with no scheme or wildcard"));
+            }
+            host
+        });
+        Self {
+            origins,
+            hosts: hosts.collect(),
+        }
+    }
+
+    /// Gives the request's origin if it is a configured one, which gets CORS answers.
+    pub(super) fn check(&self, headers: &HeaderMap) -> Result<Option<HeaderValue>, Fault> {
+        let refusal = |message| Err(Fault::new(StatusCode::FORBIDDEN, INVALID_REQUEST, message));
+        if !self.hosts.is_empty() && !headers.get(HOST).is_some_and(|host| self.has_host(host)) {
+            return refusal("This `Host` is not allowed. The server can add it with `allow_host`");
+        }
+        let mut configured = None;
+        for origin in headers.get_all(ORIGIN) {
+            if self.origins.iter().any(|allowed| allowed == origin) {
+                configured = Some(origin.clone());
+            } else if !is_loopback(origin) {
+                return refusal(
+                    "This `Origin` is not allowed. The server can add it with `allow_origin`",
+                );
+            }
+        }
+        Ok(configured)
+    }
+
+    fn has_host(&self, host: &HeaderValue) -> bool {
+        Authority::try_from(host.as_bytes()).is_ok_and(|host| {
+            let matches = |allowed: &Authority| {
+                allowed.host().eq_ignore_ascii_case(host.host())
+                    && (allowed.port().is_none() || allowed.port() == host.port())
+            };
+            !host.as_str().contains('@') && self.hosts.iter().any(matches)
+        })
+    }
+}
+
+fn serialised(uri: &Uri) -> String {
+    let scheme = uri.scheme_str().unwrap_or_default();
+    let usual_port = if scheme == "https" { 443 } else { 80 };
+    let port = uri
+        .port_u16()
+        .filter(|&port| port != usual_port)
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    format!("{scheme}://{}{port}", uri.host().unwrap_or_default()).to_ascii_lowercase()
+}
+
+fn is_loopback(origin: &HeaderValue) -> bool {
+    let uri = origin
+        .to_str()
+        .ok()
+        .and_then(|origin| url::parse(origin).ok());
+    uri.as_ref().and_then(Uri::host).is_some_and(|host| {
+        host.eq_ignore_ascii_case("localhost")
+            || host
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+/// The answer to a browser's `OPTIONS`. It allows nothing until [`allow`] has named the origin.
+pub(super) fn preflight(request: &HeaderMap, methods: &'static str) -> Response {
+    let mut response = (
+        StatusCode::NO_CONTENT,
+        [
+            (ACCESS_CONTROL_ALLOW_METHODS, methods),
+            (ACCESS_CONTROL_MAX_AGE, "600"),
+        ],
+    )
+        .into_response();
+    // `Mcp-Param-*` is open-ended, and only the allow-list travels on anyway.
+    if let Some(wanted) = request.get(ACCESS_CONTROL_REQUEST_HEADERS) {
+        response
+            .headers_mut()
+            .insert(ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
+    }
+    response
+}
+
+pub(super) fn allow(origin: HeaderValue, response: &mut Response) {
+    let headers = response.headers_mut();
+    headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    headers.insert(
+        ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static("www-authenticate, mcp-session-id, mcp-protocol-version"),
+    );
+    headers.append(VARY, HeaderValue::from_static("origin"));
+}

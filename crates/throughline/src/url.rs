@@ -1,0 +1,25 @@
+use http::Uri;
+
+/// A URL from the configuration: `http` or `https`, a host, and at most a path.
+pub(crate) fn parse(text: &str) -> Result<Uri, String> {
+    if text.contains('@') {
+        // The text may hold a password, so it is not repeated.
+        return Err("a URL cannot hold `@` or a user name; send credentials in a header".into());
+    }
+    let is_plain = |uri: &Uri| {
+        let host = uri.host().unwrap_or_default();
+        let has_bad_port =
+            uri.port().is_none() && uri.authority().is_some_and(|authority| authority != host);
+        matches!(uri.scheme_str(), Some("http" | "https")) && !host.is_empty() && !has_bad_port
+    };
+    let uri = text
+        .parse()
+        .ok()
+        .filter(is_plain)
+        .filter(|_| !text.contains(['?', '#', '"', '\\']));
+    uri.ok_or_else(|| {
+        format!(
+            "`{text}` is not a URL such as `https://api.example.com`, with no query or fragment"
+        )
+    })
+}
