@@ -9,4 +9,9 @@ macro_rules! pages {
     };
 }
 
-pages! {}
+pages! {
+    access: "docs/access.md",
+    authoring: "docs/authoring.md",
+    getting_started: "docs/getting-started.md",
+    options: "docs/options.md",
+}

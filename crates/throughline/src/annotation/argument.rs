@@ -7,7 +7,7 @@ use schemars::{Schema, SchemaGenerator};
 use crate::{input::MultipartForm, tool::ArgumentOptions};
 
 /// One argument of a handler.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Argument {
     pub(crate) type_name: &'static str,
     /// `None` for everything that is not an input: state, guards and the like.

@@ -1,5 +1,7 @@
 //! What `#[mcp_tool]` and `tool!` record about a handler. Only generated code names these items.
 
+#![allow(missing_docs)]
+
 mod argument;
 mod described;
 mod probe;
@@ -14,14 +16,14 @@ use std::{
 use schemars::Schema;
 use serde_json::{Value, json};
 
-pub use argument::{Argument, Input, InputKind};
+pub(crate) use argument::{Argument, InputKind};
 pub use described::Described;
 pub use probe::{IsInput, IsOther, IsUnknownBody, Probe, probes};
 
 use crate::{schema::marks, tool::ToolOptions};
 
 /// One marked handler.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Annotation {
     pub place: Place,
     /// The `impl` block's type, if there is one.

@@ -294,9 +294,9 @@ fn check(
         HeaderName::try_from(wire).map_err(|_| format!("`{wire}` cannot name a header or a cookie"))
     };
     match parameter.location {
-        Location::Path if is_unset => {
+        Location::Path if is_unset || draft.constant == Some(Value::Null) => {
             return Err(format!(
-                "the path value `{name}` is hidden, so no call has a route; give it a constant"
+                "the path value `{name}` is hidden, so no call has a route; give it a constant that is not null"
             ));
         }
         Location::Path if draft.is_shown() && !draft.is_required() => {

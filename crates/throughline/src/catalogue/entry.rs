@@ -34,7 +34,7 @@ pub(crate) struct Entry {
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) mirrors: Vec<Mirror>,
     pub(crate) shaping: Shaping,
-    pub(crate) has_output_schema: bool,
+    pub(crate) output_schema: Option<Box<Value>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) access: Access,
     pub(crate) delivery: Delivery,
@@ -76,7 +76,8 @@ impl Entry {
         let output_schema = options
             .output
             .as_ref()
-            .map(|(schema, definitions)| shaping.output_schema(schema, definitions));
+            .map(|(schema, definitions)| shaping.output_schema(schema, definitions))
+            .transpose()?;
 
         let method = &operation.method;
         let is_read_only = options.read_only.unwrap_or(method.is_safe());
@@ -97,10 +98,7 @@ impl Entry {
             ("title", options.title.as_deref().map(json::quote)),
             ("description", Some(json::quote(&description))),
             ("inputSchema", Some(input_schema)),
-            (
-                "outputSchema",
-                output_schema.transpose()?.map(|schema| schema.to_string()),
-            ),
+            ("outputSchema", output_schema.as_ref().map(Value::to_string)),
             ("annotations", Some(hints.to_string())),
         ];
         let mut listing = json::object(
@@ -125,7 +123,7 @@ impl Entry {
             definitions: operation.definitions.clone(),
             mirrors,
             shaping,
-            has_output_schema: options.output.is_some(),
+            output_schema: output_schema.map(Box::new),
             timeout: options.timeout.or(operation.delivery.timeout),
             access: operation.access,
             delivery: operation.delivery.clone(),

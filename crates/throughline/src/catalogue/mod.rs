@@ -69,7 +69,13 @@ impl Catalogue {
                 entry.name = name;
             }
         }
+        let candidates = tools.len();
         tools.retain(|tool| rules.filters.iter().all(|filter| filter(tool)));
+        if tools.is_empty() && candidates > 0 {
+            problems.push(format!(
+                "`filter` passes none of the {candidates} tools: widen it"
+            ));
+        }
 
         let mut entries: Vec<_> = tools
             .into_iter()

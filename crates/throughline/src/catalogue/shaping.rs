@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::{
-    schema::{Definitions, Nulls, portable},
+    schema::{Definitions, for_output},
     tool::{ShapeFn, ToolOptions},
 };
 
@@ -72,7 +72,7 @@ impl Shaping {
         schema: &Value,
         definitions: &Definitions,
     ) -> Result<Value, String> {
-        let mut schema = portable(schema, definitions, Nulls::Kept);
+        let mut schema = for_output(schema, definitions);
         if schema["type"] != "object" {
             return Err("its `output` is not an object, and clients take no other output schema; wrap the result in a struct, or remove the option".into());
         }
@@ -90,9 +90,6 @@ fn prune(schema: &mut Value, paths: &Paths, is_keeping: bool) -> Result<(), Stri
     if schema.remove("anyOf").is_some() {
         // Which form the paths mean is unknown, so nothing is promised.
         return Ok(());
-    }
-    for broken_by_shaping in ["minProperties", "uniqueItems"] {
-        schema.remove(broken_by_shaping);
     }
     if let Some(items) = schema.get_mut("items") {
         return prune(items, paths, is_keeping);

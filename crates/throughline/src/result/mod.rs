@@ -14,13 +14,16 @@ use http::{
     HeaderMap, HeaderName, StatusCode,
     header::{CONTENT_ENCODING, ETAG, LINK, LOCATION, RETRY_AFTER},
 };
+use serde_json::Value;
 use tokio::time::Instant;
 
 use block::Block;
 pub use content::Content;
 use media::Media;
 
-use crate::{body::read_up_to, catalogue::Entry, extract::Progress, json, limits::within};
+use crate::{
+    body::read_up_to, catalogue::Entry, extract::Progress, json, limits::within, schema::conforms,
+};
 
 /// The response headers that a model may need. No other is ever shown.
 static SHOWN_HEADERS: [(HeaderName, &str); 5] = [
@@ -71,6 +74,18 @@ impl ToolResult {
         self.blocks.push(Block::Text { text });
     }
 
+    fn structured(&self) -> Option<&str> {
+        match self.blocks.first() {
+            Some(Block::Text { text }) if self.is_structured => Some(text),
+            _ => None,
+        }
+    }
+
+    fn conforms_to(&self, schema: &Value) -> bool {
+        let value = self.structured().map(serde_json::from_str);
+        value.is_some_and(|value| value.is_ok_and(|value| conforms(&value, schema)))
+    }
+
     /// About as many bytes as `write` adds.
     pub(crate) fn size_hint(&self) -> usize {
         let once: usize = self.blocks.iter().map(Block::size_hint).sum();
@@ -87,7 +102,7 @@ impl ToolResult {
             block.write(out);
         }
         out.push(b']');
-        if let (true, Some(Block::Text { text })) = (self.is_structured, self.blocks.first()) {
+        if let Some(text) = self.structured() {
             out.extend_from_slice(br#","structuredContent":"#);
             out.extend_from_slice(text.as_bytes());
         }
@@ -141,9 +156,13 @@ pub(crate) async fn read(
         }
     };
 
-    if entry.has_output_schema && !result.is_structured && !result.is_error {
+    if let Some(schema) = &entry.output_schema
+        && !result.is_error
+        && !result.conforms_to(schema)
+    {
         // A client would refuse the result, and the model would take the work for undone.
         result.is_error = true;
+        result.is_structured = false;
         result.add_note(format!("The call succeeded (HTTP {status}), so do not repeat it. Its result is not the object that the tool declares."));
     }
     if let Some(headers) = shown_headers(&head.headers) {

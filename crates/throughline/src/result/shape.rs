@@ -7,6 +7,13 @@ use crate::{
     json::{self, Kind},
 };
 
+#[derive(Clone, Copy, PartialEq)]
+enum Aim {
+    Keep,
+    Drop,
+    DropFromError,
+}
+
 /// The shaped text, or nothing if the text cannot be shaped and so must not be shown.
 pub(super) fn apply(shaping: &Shaping, text: &str) -> Option<String> {
     let mut text = Cow::from(shallow_json(text)?);
@@ -18,9 +25,9 @@ pub(super) fn apply(shaping: &Shaping, text: &str) -> Option<String> {
             .to_string()
             .into();
     }
-    for (paths, is_keeping) in [(&shaping.keep, true), (&shaping.drop, false)] {
+    for (paths, aim) in [(&shaping.keep, Aim::Keep), (&shaping.drop, Aim::Drop)] {
         if !paths.is_empty() {
-            text = select(&text, paths, is_keeping)?.into();
+            text = select(&text, paths, aim)?.into();
         }
     }
     Some(text.into_owned())
@@ -29,7 +36,7 @@ pub(super) fn apply(shaping: &Shaping, text: &str) -> Option<String> {
 /// An error has a form of its own, but may quote the record that it is about.
 pub(super) fn apply_to_error(shaping: &Shaping, text: &str) -> String {
     let json = shallow_json(text).filter(|_| !shaping.drop.is_empty());
-    json.and_then(|json| select(json, &shaping.drop, false))
+    json.and_then(|json| select(json, &shaping.drop, Aim::DropFromError))
         .unwrap_or_else(|| text.to_owned())
 }
 
@@ -38,27 +45,28 @@ fn shallow_json(text: &str) -> Option<&str> {
     json::survey(text).map(|_| text.trim_ascii())
 }
 
-fn select(text: &str, paths: &Paths, is_keeping: bool) -> Option<String> {
+fn select(text: &str, paths: &Paths, aim: Aim) -> Option<String> {
     match Kind::of(text) {
         Kind::Array => {
             let elements = json::elements(text)?
                 .into_iter()
-                .map(|element| select(element, paths, is_keeping));
+                .map(|element| select(element, paths, aim));
             Some(json::array(elements.collect::<Option<Vec<_>>>()?))
         }
         Kind::Object => {
             let spared = json::members(text)?
                 .into_iter()
-                .filter(|(key, _)| paths.spares(key, is_keeping));
+                .filter(|(key, _)| paths.spares(key, aim == Aim::Keep));
             let members = spared.map(|(key, value)| {
                 match paths.0.get(&*key).filter(|rest| !rest.is_empty()) {
-                    Some(rest) => Some((key, Cow::from(select(value, rest, is_keeping)?))),
+                    Some(rest) => Some((key, Cow::from(select(value, rest, aim)?))),
                     None => Some((key, value.into())),
                 }
             });
             Some(json::object(members.collect::<Option<Vec<_>>>()?))
         }
         Kind::Null => Some(text.to_owned()),
+        _ if aim == Aim::DropFromError => Some(text.to_owned()),
         // The path expects fields here. A string may hold the very record, encoded.
         Kind::String | Kind::Number | Kind::Boolean => None,
     }

@@ -54,7 +54,9 @@ pub(super) fn success(
         return ToolResult::text(status_line(status));
     }
     if entry.shaping.is_active() {
-        return match shape::apply(&entry.shaping, &media.decode(bytes).0) {
+        // Paths would name the blocks' own fields, and never reach the text inside them.
+        let shaped = shape::apply(&entry.shaping, &media.decode(bytes).0);
+        return match shaped.filter(|_| media.essence != media::BLOCKS) {
             Some(shaped) => from_json(shaped, entry),
             None => unshown("it does not have the form that the tool expects."),
         };
@@ -88,7 +90,7 @@ pub(super) fn success(
 pub(super) fn from_json(text: String, entry: &Entry) -> ToolResult {
     let is_structured = Kind::of(text.trim_ascii_start()) == Kind::Object
         && json::survey(&text)
-            .is_some_and(|survey| !survey.has_unsafe_number || entry.has_output_schema);
+            .is_some_and(|survey| !survey.has_unsafe_number || entry.output_schema.is_some());
     if is_structured {
         ToolResult::object(text)
     } else {

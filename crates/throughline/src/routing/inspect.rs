@@ -89,9 +89,17 @@ impl<H: Inspect<T, S, K>, T, S, K> Inspect<T, S, (K,)> for Described<H> {
     }
 
     fn inspect(&self) -> Inspection<S> {
+        let inspection = H::inspect_type();
+        let mut annotation = self.annotation.clone();
+        // `tool!` sees only the types of a marked function's arguments, and not which are ignored.
+        if let Some(own) = &inspection.annotation {
+            Arc::make_mut(&mut annotation)
+                .arguments
+                .clone_from(&own.arguments);
+        }
         Inspection {
-            annotation: Some(self.annotation.clone()),
-            ..H::inspect_type()
+            annotation: Some(annotation),
+            ..inspection
         }
     }
 }

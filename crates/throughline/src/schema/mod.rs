@@ -7,6 +7,7 @@ mod combine;
 mod faithful;
 pub(crate) mod marks;
 mod object;
+mod output;
 mod portable;
 mod types;
 mod view;
@@ -14,6 +15,7 @@ mod walk;
 
 pub(crate) use faithful::faithful;
 pub(crate) use object::PlainObject;
+pub(crate) use output::{conforms, for_output};
 pub(crate) use portable::{Nulls, append_description, portable};
 pub(crate) use types::Types;
 pub(crate) use view::View;

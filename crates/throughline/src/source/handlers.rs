@@ -176,12 +176,6 @@ fn add_argument(
     };
     let is_read = matches!(operation.method, Method::GET | Method::HEAD);
     let encoding = match kind {
-        // One handler can serve a route with parameters and one without.
-        InputKind::Path
-            if argument.is_optional && operation.route.parameters().next().is_none() =>
-        {
-            return Ok(());
-        }
         InputKind::Path => return add_path(operation, schema, object),
         InputKind::Query { reads_lists } => {
             return add_query(operation, argument, schema, object, style(reads_lists));

@@ -2,3 +2,4 @@
 
 mod diagnostics;
 mod strict_lints;
+mod tools;

@@ -1,0 +1,66 @@
+//! Output schemas. Clients fail a call whose result breaks one, so they promise only the form of
+//! the result, and the server checks that first.
+
+use serde_json::Value;
+
+use super::{
+    portable::{Nulls, portable},
+    types::Types,
+    walk::{Definitions, children_mut, list},
+};
+
+/// Serializing enforces no length, range, pattern or format, so none is among these.
+const KEYWORDS: [&str; 8] = [
+    "description",
+    "type",
+    "enum",
+    "anyOf",
+    "items",
+    "properties",
+    "additionalProperties",
+    "required",
+];
+
+/// `schema` in the keywords that [`conforms`] checks.
+pub(crate) fn for_output(schema: &Value, definitions: &Definitions) -> Value {
+    let mut schema = portable(schema, definitions, Nulls::Kept);
+    loosen(&mut schema);
+    schema
+}
+
+fn loosen(schema: &mut Value) {
+    if let Value::Object(schema) = schema {
+        schema.retain(|keyword, _| KEYWORDS.contains(&&**keyword));
+        children_mut(schema).into_iter().for_each(loosen);
+    }
+}
+
+/// Whether a value is valid for a schema from [`for_output`].
+pub(crate) fn conforms(value: &Value, schema: &Value) -> bool {
+    let kind = match value.as_f64() {
+        Some(number) if number.fract() == 0.0 => Types::INTEGER,
+        _ => Types::of_value(value),
+    };
+    let (allowed, forms) = (list(schema, "enum"), list(schema, "anyOf"));
+    let fits = |value, schema: Option<&Value>| schema.is_none_or(|schema| conforms(value, schema));
+    let inside_fits = || match value {
+        Value::Array(elements) => elements
+            .iter()
+            .all(|element| fits(element, schema.get("items"))),
+        Value::Object(members) => {
+            let mut required = list(schema, "required").iter().filter_map(Value::as_str);
+            let of = |key| {
+                schema["properties"]
+                    .get(key)
+                    .or(schema.get("additionalProperties"))
+            };
+            required.all(|key| members.contains_key(key))
+                && members.iter().all(|(key, member)| fits(member, of(key)))
+        }
+        _ => true,
+    };
+    Types::declared_by(schema).has(kind)
+        && (allowed.is_empty() || allowed.contains(value))
+        && (forms.is_empty() || forms.iter().any(|form| conforms(value, form)))
+        && inside_fits()
+}

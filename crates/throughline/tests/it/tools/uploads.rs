@@ -1,0 +1,164 @@
+//! Files go in as base64 and arrive as real multipart bodies.
+
+use axum::{Json, body::Bytes, extract::Multipart};
+use axum_typed_multipart::{FieldData, TryFromMultipart, TypedMultipart};
+use schemars::JsonSchema;
+use serde_json::{Value, json};
+use throughline::{MultipartForm, Router, Upload, mcp_input, mcp_tool, routing::post};
+
+use super::{
+    fixture::{Server, assert_mentions, fields},
+    schemas::assert_portable,
+};
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only describes the form")]
+struct Scan {
+    caption: Option<String>,
+    file: Upload,
+}
+
+/// Answers with the parts that it received.
+#[mcp_tool(name = "scan")]
+async fn scan(#[mcp(like = MultipartForm<Scan>)] mut form: Multipart) -> Json<Value> {
+    let mut parts = json!({});
+    while let Some(part) = form.next_field().await.unwrap() {
+        let name = part.name().unwrap().to_owned();
+        let mut seen = json!({ "filename": part.file_name(), "type": part.content_type() });
+        seen["bytes"] = part.bytes().await.unwrap().to_vec().into();
+        parts[name] = seen;
+    }
+    Json(parts)
+}
+
+#[mcp_input]
+#[derive(TryFromMultipart, JsonSchema)]
+#[try_from_multipart(rename_all = "camelCase")]
+struct Album {
+    #[form_data(field_name = "cover")]
+    front: Option<FieldData<Bytes>>,
+    inner_pages: Vec<FieldData<Bytes>>,
+    year: u16,
+    #[mcp_ignore]
+    #[form_data(default)]
+    is_featured: bool,
+}
+
+/// Answers with what it received.
+#[mcp_tool(name = "album")]
+async fn album(TypedMultipart(album): TypedMultipart<Album>) -> Json<Value> {
+    let files = album.front.iter().chain(&album.inner_pages);
+    let files: Vec<_> = files
+        .map(|file| json!([file.metadata.file_name, file.contents.len()]))
+        .collect();
+    Json(json!({ "files": files, "year": album.year, "is_featured": album.is_featured }))
+}
+
+fn server() -> Server {
+    Server::new(Router::new().route("/scans", post(scan).put(album)))
+}
+
+fn file(filename: &str, base64: &str) -> Value {
+    json!({ "filename": filename, "base64": base64 })
+}
+
+#[tokio::test]
+async fn a_declared_form_arrives_as_parts() {
+    let server = server();
+    let schema = server.schema("scan");
+    assert_portable(&schema);
+    assert_eq!(fields(&schema), "caption? file");
+    assert_eq!(
+        fields(&schema["properties"]["file"]),
+        "base64 content_type? filename"
+    );
+
+    let result = server
+        .call(
+            "scan",
+            json!({ "caption": "hi", "file": file("a.txt", "aGk=") }),
+        )
+        .await;
+    let expected = json!({
+        "caption": { "filename": null, "type": null, "bytes": b"hi" },
+        "file": { "filename": "a.txt", "type": "application/octet-stream", "bytes": b"hi" },
+    });
+    assert_eq!(result["structuredContent"], expected);
+}
+
+#[tokio::test]
+async fn any_bytes_and_any_name_survive() {
+    // Wrapped and unpadded, as tools write it.
+    let mut picture = file("blåbær 1.png", "AP8NCi0t\r\nDQo");
+    picture["content_type"] = json!("image/png");
+    let expected =
+        json!({ "filename": "blåbær 1.png", "type": "image/png", "bytes": b"\0\xff\r\n--\r\n" });
+    for given in [json!(picture.to_string()), picture] {
+        let result = server().call("scan", json!({ "file": given })).await;
+        assert_eq!(result["structuredContent"]["file"], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_typed_form_follows_its_own_attributes() {
+    let server = server();
+    assert_eq!(server.arguments("album"), "cover? innerPages? year");
+    let arguments = json!({ "cover": file("a", "aGk="), "innerPages": [file("b", ""), file("c", "AA==")], "year": 1999 });
+    assert_eq!(
+        server.call("album", arguments).await["structuredContent"],
+        json!({ "files": [["a", 2], ["b", 0], ["c", 1]], "year": 1999, "is_featured": false })
+    );
+    server
+        .refused("album", json!({ "year": 1999, "isFeatured": true }))
+        .await;
+}
+
+#[tokio::test]
+async fn a_bad_file_is_a_tool_error() {
+    let server = server();
+    for (given, cause) in [
+        (file("a", "not base64!"), "base64"),
+        (json!("notes.txt"), "object"),
+        (json!({ "filename": "a" }), "`base64`"),
+        (json!(["a", null, "aGk="]), "object"),
+        (
+            json!({ "filename": "a", "base64": "", "content_type": "png" }),
+            "`content_type`",
+        ),
+    ] {
+        assert_mentions(
+            &server.refused("scan", json!({ "file": given })).await,
+            &["`file`", cause],
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_file_cannot_write_part_headers() {
+    let server = server();
+    server
+        .refused(
+            "scan",
+            json!({ "file": file("a\r\nContent-Type: text/html", "") }),
+        )
+        .await;
+    let typed =
+        json!({ "filename": "a", "base64": "", "content_type": "text/plain; a=\"\r\nX: y\"" });
+    server.refused("scan", json!({ "file": typed })).await;
+
+    let result = server
+        .call("scan", json!({ "file": file("a\"; name=\"caption\\", "") }))
+        .await;
+    let parts = result["structuredContent"].as_object().unwrap();
+    assert_eq!(parts.keys().collect::<Vec<_>>(), ["file"]);
+    assert_eq!(parts["file"]["filename"], "a%22; name=%22caption%5C");
+}
+
+#[tokio::test]
+async fn the_number_of_parts_is_bounded() {
+    let arguments = json!({ "year": 1, "innerPages": vec![file("a", ""); 1_001] });
+    assert_mentions(
+        &server().refused("album", arguments).await,
+        &["`innerPages`", "1000 parts"],
+    );
+}
