@@ -99,18 +99,28 @@ impl Mcp {
         ))
     }
 
+    fn discover(&mut self) -> Findings {
+        #[cfg_attr(not(feature = "openapi"), expect(unused_mut))]
+        let mut findings = source::discover(&self.router.record);
+        #[cfg(feature = "openapi")]
+        for document in self.documents.drain(..) {
+            source::openapi::discover(document, &self.rules.forwarded, &mut findings);
+        }
+        findings
+    }
+
     fn catalogue(&mut self, problems: &mut Vec<String>) -> Catalogue {
-        let Findings {
-            operations,
-            problems: found,
-            warnings,
-        } = source::discover(&self.router.record);
-        problems.extend(found);
         self.rules.forwarded = [
             &self.forwarding.credentials[..],
             &self.forwarding.other_headers,
         ]
         .concat();
+        let Findings {
+            operations,
+            problems: found,
+            warnings,
+        } = self.discover();
+        problems.extend(found);
         let catalogue = Catalogue::new(operations, &self.rules, warnings, problems);
         for entry in catalogue.tools().iter().map(|tool| &tool.0) {
             if let Err(problem) = bind::check_constants(entry, self.limits.json_depth) {

@@ -3,6 +3,8 @@
 mod access;
 mod assemble;
 mod calls;
+#[cfg(feature = "openapi")]
+mod documents;
 #[cfg(feature = "rmcp")]
 mod official;
 mod tools;
@@ -32,6 +34,8 @@ use crate::{
 #[must_use]
 pub struct Mcp {
     router: Router,
+    #[cfg(feature = "openapi")]
+    documents: Vec<crate::source::openapi::OpenApi>,
     path: String,
     identity: Identity,
     layer: Layer,
@@ -59,6 +63,8 @@ impl Mcp {
     pub fn new(router: impl Into<Router>) -> Self {
         Self {
             router: router.into(),
+            #[cfg(feature = "openapi")]
+            documents: Vec::new(),
             path: "/mcp".into(),
             identity: Identity {
                 name: env!("CARGO_PKG_NAME").into(),

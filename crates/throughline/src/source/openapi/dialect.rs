@@ -50,6 +50,9 @@ impl<'a> Translator<'a, '_> {
                 schema.insert(flag.into(), bound);
             }
         }
+        if source.get("type").is_some_and(|name| name == "string") {
+            quote_values(&mut schema);
+        }
         if source.get("type").is_some_and(|name| name == "file") {
             schema.insert("type".into(), "string".into());
             schema.insert("format".into(), "binary".into());
@@ -148,6 +151,23 @@ fn is_plain_keyword(keyword: &str, value: &Value) -> bool {
         "uniqueItems" | "deprecated" => value.is_boolean(),
         "enum" | "examples" => value.as_array().is_some_and(|list| !list.is_empty()),
         _ => false,
+    }
+}
+
+/// In YAML, the values of a string are often written without quotes, as in `enum: [1, 2]`.
+fn quote_values(schema: &mut Object) {
+    for (keyword, value) in schema {
+        let values = match (&**keyword, value) {
+            ("enum" | "examples", Value::Array(values)) => &mut values[..],
+            ("default" | "const", value) => std::slice::from_mut(value),
+            _ => continue,
+        };
+        for value in values
+            .iter_mut()
+            .filter(|value| value.is_number() || value.is_boolean())
+        {
+            *value = value.to_string().into();
+        }
     }
 }
 

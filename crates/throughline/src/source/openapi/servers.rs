@@ -6,6 +6,7 @@ use super::{
     document::{Document, Node, Version},
     template,
 };
+use crate::url;
 
 const LONGEST_ADDRESS: usize = 2_048;
 
@@ -64,7 +65,8 @@ fn origin_of(uri: &Uri) -> Result<String, String> {
             Err("a server address cannot hold a password; send it as a header".into())
         }
         (Some(scheme @ ("http" | "https")), Some(authority)) => {
-            Ok(format!("{scheme}://{authority}"))
+            let origin = format!("{scheme}://{authority}");
+            url::parse(&origin).map(|_| origin)
         }
         _ => Err("a server address must start with http:// or https://".into()),
     }

@@ -9,8 +9,8 @@ pub(super) const MOST_BYTES: usize = 64 << 20;
 
 const MOST_YAML_NODES: usize = 8_000_000;
 
-/// The depth at which serde_json stops too.
-const DEEPEST_YAML: usize = 128;
+/// The parser recurses, and must fit a 2 MiB stack without optimisation.
+const DEEPEST_YAML: usize = 64;
 
 pub(super) fn too_large() -> String {
     format!(

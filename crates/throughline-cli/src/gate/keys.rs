@@ -1,0 +1,208 @@
+//! The issuer's public keys, kept up to date as it rotates them.
+
+use std::{
+    sync::{Arc, PoisonError, RwLock, Weak},
+    time::Duration,
+};
+
+use http::{HeaderMap, Uri};
+use jsonwebtoken::{
+    Algorithm, AlgorithmFamily, DecodingKey, Header,
+    jwk::{Jwk, PublicKeyUse},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::{sync::Mutex, time::Instant};
+
+use crate::fetch::{self, Download};
+
+/// How soon a key that the issuer has withdrawn stops being trusted.
+const REFRESH_PERIOD: Duration = Duration::from_secs(5 * 60);
+
+/// How long the last keys serve while the issuer cannot be reached.
+const LONGEST_USE: Duration = Duration::from_secs(60 * 60);
+
+/// Anyone can send a token with an unknown key, and must not be able to flood the issuer.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// Less than the library allows the whole gate.
+const DOWNLOAD_TIME: Duration = Duration::from_secs(4);
+
+struct Key {
+    id: Option<String>,
+    /// The only algorithm that it may be used with, if the issuer names one.
+    algorithm: Option<Algorithm>,
+    public: DecodingKey,
+}
+
+impl Key {
+    /// A set may hold keys for encryption, or of kinds that are unknown here. They are passed over.
+    fn read(written: &Value) -> Option<Self> {
+        let jwk = Jwk::deserialize(written).ok()?;
+        let public = DecodingKey::from_jwk(&jwk).ok()?;
+        let algorithm = Option::deserialize(&written["alg"]).ok()?;
+        let signs = matches!(
+            jwk.common.public_key_use,
+            None | Some(PublicKeyUse::Signature)
+        );
+        // A shared secret that is published proves nothing.
+        (signs && public.family() != AlgorithmFamily::Hmac).then_some(Self {
+            id: jwk.common.key_id,
+            algorithm,
+            public,
+        })
+    }
+
+    fn fits(&self, header: &Header) -> bool {
+        (header.kid.is_none() || self.id.is_none() || header.kid == self.id)
+            && self.public.family() == header.alg.family()
+            && self
+                .algorithm
+                .is_none_or(|algorithm| algorithm == header.alg)
+    }
+}
+
+struct KeySet {
+    keys: Vec<Key>,
+    fetched: Instant,
+}
+
+impl KeySet {
+    async fn fetch(url: &Uri) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Written {
+            keys: Vec<Value>,
+        }
+        let written: Written = download(url).await?;
+        Ok(Self {
+            keys: written.keys.iter().filter_map(Key::read).collect(),
+            fetched: Instant::now(),
+        })
+    }
+}
+
+pub(super) struct Keys {
+    url: Uri,
+    current: RwLock<KeySet>,
+    /// When an unknown key last caused a refresh. It is held during one, so that callers share it.
+    last_refresh: Mutex<Option<Instant>>,
+}
+
+impl Keys {
+    pub(super) async fn load(issuer: &str, url: Option<&str>) -> Result<Arc<Self>, String> {
+        let url = match url {
+            Some(url) => trusted(url, "the key set's address")?,
+            None => discover(issuer).await?,
+        };
+        let set = KeySet::fetch(&url).await?;
+        if set.keys.is_empty() {
+            return Err(format!(
+                "{url} has no RSA, P-256, P-384 or Ed25519 key for signatures"
+            ));
+        }
+        let keys = Arc::new(Self {
+            url,
+            current: RwLock::new(set),
+            last_refresh: Mutex::new(None),
+        });
+        tokio::spawn(Self::keep_fresh(Arc::downgrade(&keys)));
+        Ok(keys)
+    }
+
+    /// The keys that could have signed a token, or `None` if those held are too old to trust.
+    pub(super) async fn fitting(&self, header: &Header) -> Option<Vec<DecodingKey>> {
+        if let Some(keys) = self.held(header).filter(|keys| !keys.is_empty()) {
+            return Some(keys);
+        }
+        self.refresh().await;
+        self.held(header)
+    }
+
+    fn held(&self, header: &Header) -> Option<Vec<DecodingKey>> {
+        let set = self.current.read().unwrap_or_else(PoisonError::into_inner);
+        let keys = set.keys.iter().filter(|key| key.fits(header));
+        (set.fetched.elapsed() < LONGEST_USE).then(|| keys.map(|key| key.public.clone()).collect())
+    }
+
+    async fn refresh(&self) {
+        let mut last = self.last_refresh.lock().await;
+        if last.is_some_and(|last| last.elapsed() < SHORTEST_PAUSE) {
+            return;
+        }
+        // Set first, since a caller who hangs up drops this future.
+        *last = Some(Instant::now());
+        self.fetch_again().await;
+    }
+
+    async fn fetch_again(&self) {
+        match KeySet::fetch(&self.url).await {
+            Ok(set) => *self.current.write().unwrap_or_else(PoisonError::into_inner) = set,
+            Err(error) => tracing::warn!("the issuer's keys were not refreshed: {error}"),
+        }
+    }
+
+    async fn keep_fresh(keys: Weak<Self>) {
+        loop {
+            tokio::time::sleep(REFRESH_PERIOD).await;
+            let Some(keys) = keys.upgrade() else { return };
+            keys.fetch_again().await;
+        }
+    }
+}
+
+/// The address of the key set, from OpenID Connect's metadata or else from that of RFC 8414.
+async fn discover(issuer: &str) -> Result<Uri, String> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        issuer: String,
+        jwks_uri: String,
+    }
+    let url = trusted(issuer, "the issuer")?;
+    let base = issuer.trim_end_matches('/');
+    let path = url.path().trim_end_matches('/');
+    let origin = base.strip_suffix(path).unwrap_or(base);
+    let mut failures = Vec::new();
+    for place in [
+        format!("{base}/.well-known/openid-configuration"),
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+    ] {
+        match download::<Metadata>(&trusted(&place, "the issuer")?).await {
+            Ok(metadata) if metadata.issuer == issuer => {
+                return trusted(&metadata.jwks_uri, "the issuer's jwks_uri");
+            }
+            Ok(metadata) => {
+                return Err(format!(
+                    "the issuer calls itself `{}`, not `{issuer}`; give --issuer exactly as it does",
+                    metadata.issuer
+                ));
+            }
+            Err(failure) => failures.push(failure),
+        }
+    }
+    Err(format!(
+        "cannot find the issuer's keys; check --issuer, or give --jwks-url\n{}",
+        failures.join("\n")
+    ))
+}
+
+fn trusted(text: &str, what: &str) -> Result<Uri, String> {
+    let url = fetch::parse_url(text, what)?;
+    if !fetch::is_trustworthy(&url) {
+        return Err(format!(
+            "{what} must use https://, unless it is on loopback"
+        ));
+    }
+    Ok(url)
+}
+
+async fn download<T: DeserializeOwned>(url: &Uri) -> Result<T, String> {
+    let download = Download {
+        url,
+        credentials: HeaderMap::new(),
+        most_bytes: 1 << 20,
+        time: DOWNLOAD_TIME,
+    };
+    let (body, _) = download.run().await?;
+    serde_json::from_slice(&body)
+        .map_err(|error| format!("{url} is not what an issuer serves there: {error}"))
+}

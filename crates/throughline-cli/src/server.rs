@@ -1,0 +1,74 @@
+//! The settings that `serve` and `tools` share, given to the library.
+
+use std::time::Duration;
+
+use axum::BoxError;
+use throughline::{App, Limits, Mcp, SchemaProfile};
+
+use crate::{
+    config::{self, Config, Profile},
+    document::{self, Purpose},
+};
+
+/// `mcp` has its gate, or allows anonymous callers.
+pub(crate) async fn build(mcp: Mcp, config: &Config, purpose: Purpose) -> Result<App, BoxError> {
+    let mut mcp = mcp
+        .openapi(document::load(config, purpose).await?)
+        .name(config.name.as_deref().unwrap_or("throughline"))
+        .version(env!("CARGO_PKG_VERSION"))
+        .limits(limits(&config.limits))
+        .schema_profile(match config.schema_profile {
+            Profile::Portable => SchemaProfile::Portable,
+            Profile::Faithful => SchemaProfile::Faithful,
+        });
+    if let Some(instructions) = &config.instructions {
+        mcp = mcp.instructions(instructions);
+    }
+    if let Some(size) = config.page_size {
+        mcp = mcp.page_size(size);
+    }
+    if let Some(is_on) = config.upstream.idempotency_keys {
+        mcp = mcp.idempotency_keys(is_on);
+    }
+    if config.read_only {
+        mcp = mcp.filter(|tool| tool.is_read_only());
+    }
+    if config.search {
+        mcp = mcp.search_mode();
+    }
+    for name in &config.upstream.forward_headers {
+        mcp = mcp.forward_header(name);
+    }
+    mcp = config.allow_origins.iter().fold(mcp, Mcp::allow_origin);
+    mcp = config.allow_hosts.iter().fold(mcp, Mcp::allow_host);
+
+    let app = mcp.build().map_err(|error| {
+        error
+            .to_string()
+            .replace("set a base URL", "give --base-url")
+    })?;
+    if config.read_only && app.catalogue().tools().is_empty() {
+        return Err(
+            "none of the selected operations is read-only; select others, or remove --read-only"
+                .into(),
+        );
+    }
+    Ok(app)
+}
+
+fn limits(written: &config::Limits) -> Limits {
+    fn set<T>(limits: Limits, value: Option<T>, setter: fn(Limits, T) -> Limits) -> Limits {
+        value.into_iter().fold(limits, setter)
+    }
+    let time = |seconds: Option<u64>| seconds.map(Duration::from_secs);
+
+    let mut limits = Limits::default();
+    limits = set(limits, written.request_bytes, Limits::request_bytes);
+    limits = set(limits, time(written.request_seconds), Limits::request_time);
+    limits = set(limits, written.json_depth, Limits::json_depth);
+    limits = set(limits, written.batch_length, Limits::batch_length);
+    limits = set(limits, written.response_bytes, Limits::response_bytes);
+    limits = set(limits, written.stream_items, Limits::stream_items);
+    limits = set(limits, time(written.call_seconds), Limits::call_time);
+    set(limits, written.calls_in_flight, Limits::calls_in_flight)
+}

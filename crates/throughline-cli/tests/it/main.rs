@@ -1,0 +1,5 @@
+//! The program's output and errors. Tests of it as a server are in `e2e/`.
+
+mod program;
+mod settings;
+mod tools;
