@@ -1,0 +1,37 @@
+//! Ordinary handlers, published as the tools that the MCP conformance suite calls.
+
+mod results;
+mod schemas;
+
+use std::process::ExitCode;
+
+use axum::BoxError;
+use throughline::routing::get;
+use throughline::{Mcp, Router, SchemaProfile};
+
+async fn serve() -> Result<(), BoxError> {
+    let api = Router::new()
+        .route("/health", get("ok"))
+        .merge(results::routes())
+        .merge(schemas::routes());
+
+    let mut mcp = Mcp::new(api)
+        .name("conformance-server")
+        .allow_anonymous()
+        .schema_profile(SchemaProfile::Faithful);
+    if sample_support::wants_rmcp()? {
+        mcp = mcp.rmcp();
+    }
+    let app = mcp.build()?;
+
+    axum::serve(sample_support::bind(5090).await?, app.into_make_service())
+        .with_graceful_shutdown(sample_support::shutdown_signal())
+        .await?;
+    Ok(())
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    sample_support::start_logging();
+    sample_support::exit(serve().await)
+}

@@ -1,0 +1,92 @@
+// Runs the official conformance suite against conformance-server. docs/conformance.md explains the selection.
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import { npmCommand } from "../support/programs.mjs";
+import { startServer } from "../support/servers.mjs";
+
+const SUITE = npmCommand("conformance");
+
+const SCENARIOS = [
+  "server-initialize",
+  "ping",
+  "tools-list",
+  "tools-call-simple-text",
+  "tools-call-image",
+  "tools-call-audio",
+  "tools-call-embedded-resource",
+  "tools-call-mixed-content",
+  "tools-call-error",
+  "tools-call-with-progress",
+  "json-schema-2020-12",
+  "dns-rebinding-protection",
+  "http-header-validation",
+  "http-custom-header-server-validation",
+  "server-stateless",
+  "caching",
+];
+
+/**
+ * Every check that does not succeed. One that starts to succeed fails the test too, so this stays exact.
+ * @type {Record<string, Record<string, string>>}
+ */
+const LEFT_OUT = {};
+
+const listing = execFileSync(SUITE, ["list", "--server"], { encoding: "utf8" });
+
+/** @param {string} scenario */
+function revisionsOf(scenario) {
+  const revisions = listing.match(new RegExp(`- ${scenario} \\[(.+)\\]`))?.[1];
+  assert.ok(revisions, `The suite has no scenario ${scenario}.`);
+  return revisions.split(",");
+}
+
+/**
+ * @param {string} url
+ * @param {string} scenario
+ * @param {string} revision
+ * @returns {{ id: string, status: string, errorMessage?: string }[]}
+ */
+function runChecks(url, scenario, revision) {
+  const folder = mkdtempSync(join(tmpdir(), "conformance-"));
+  try {
+    const options = ["--url", url, "--scenario", scenario, "--spec-version", revision, "--output-dir", folder];
+    // The exit code cannot tell the checks that are left out from others, so the report decides.
+    const { stdout, stderr } = spawnSync(SUITE, ["server", ...options], { encoding: "utf8", timeout: 120_000 });
+    const [report] = readdirSync(folder);
+    assert.ok(report, `The suite wrote no report. It printed:\n${stdout}${stderr}`);
+    return JSON.parse(readFileSync(join(folder, report, "checks.json"), "utf8"));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+for (const layer of ["built-in", "rmcp"]) {
+  describe(`the ${layer} layer`, () => {
+    /** @type {import("../support/servers.mjs").Server} */
+    let server;
+    before(async () => {
+      server = await startServer("conformance-server", { env: { MCP_LAYER: layer } });
+    });
+    after(() => server.stop());
+
+    for (const scenario of SCENARIOS) {
+      for (const revision of revisionsOf(scenario)) {
+        test(`${scenario} at ${revision}`, (t) => {
+          const checks = runChecks(`${server.url}/mcp`, scenario, revision).filter(({ status }) => status !== "INFO");
+          const others = checks.filter(({ status }) => status !== "SUCCESS");
+          assert.deepEqual(
+            Object.fromEntries(others.map(({ id, status }) => [id, status])),
+            LEFT_OUT[scenario] ?? {},
+            others.map(({ id, status, errorMessage }) => `${id}: ${status} ${errorMessage ?? ""}`).join("\n") || undefined,
+          );
+          assert.ok(checks.length > others.length, "No check ran.");
+          t.diagnostic(`${checks.length - others.length} of ${checks.length} checks succeed`);
+        });
+      }
+    }
+  });
+}
