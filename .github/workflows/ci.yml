@@ -30,4 +30,5 @@ jobs:
         with:
           path: ~/.cache/throughline-ci
           key: tools-${{ hashFiles('.ci/run', '.ci/tools.sh') }}
+      - run: e2e/fetch-corpus
       - run: .ci/run

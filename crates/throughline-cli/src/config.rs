@@ -5,6 +5,7 @@ use std::{
     fmt,
     fs::File,
     io::Read,
+    num::NonZeroU64,
     path::{Path, PathBuf},
 };
 
@@ -217,12 +218,12 @@ pub(crate) enum Anonymous {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
     pub(crate) request_bytes: Option<usize>,
-    pub(crate) request_seconds: Option<u64>,
+    pub(crate) request_seconds: Option<NonZeroU64>,
     pub(crate) json_depth: Option<usize>,
     pub(crate) batch_length: Option<usize>,
     pub(crate) response_bytes: Option<usize>,
     pub(crate) stream_items: Option<usize>,
-    pub(crate) call_seconds: Option<u64>,
+    pub(crate) call_seconds: Option<NonZeroU64>,
     pub(crate) calls_in_flight: Option<usize>,
 }
 

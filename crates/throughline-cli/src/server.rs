@@ -1,6 +1,6 @@
 //! The settings that `serve` and `tools` share, given to the library.
 
-use std::time::Duration;
+use std::{num::NonZeroU64, time::Duration};
 
 use axum::BoxError;
 use throughline::{App, Limits, Mcp, SchemaProfile};
@@ -42,25 +42,23 @@ pub(crate) async fn build(mcp: Mcp, config: &Config, purpose: Purpose) -> Result
     mcp = config.allow_origins.iter().fold(mcp, Mcp::allow_origin);
     mcp = config.allow_hosts.iter().fold(mcp, Mcp::allow_host);
 
-    let app = mcp.build().map_err(|error| {
-        error
-            .to_string()
-            .replace("set a base URL", "give --base-url")
-    })?;
-    if config.read_only && app.catalogue().tools().is_empty() {
-        return Err(
-            "none of the selected operations is read-only; select others, or remove --read-only"
-                .into(),
-        );
-    }
-    Ok(app)
+    mcp.build()
+        .map_err(|error| in_terms_of_flags(&error.to_string()).into())
+}
+
+/// The library's advice names its own settings.
+fn in_terms_of_flags(error: &str) -> String {
+    error
+        .replace("set a base URL", "give --base-url")
+        .replace("`filter` passes", "--read-only passes")
 }
 
 fn limits(written: &config::Limits) -> Limits {
     fn set<T>(limits: Limits, value: Option<T>, setter: fn(Limits, T) -> Limits) -> Limits {
         value.into_iter().fold(limits, setter)
     }
-    let time = |seconds: Option<u64>| seconds.map(Duration::from_secs);
+    let time =
+        |seconds: Option<NonZeroU64>| seconds.map(|seconds| Duration::from_secs(seconds.get()));
 
     let mut limits = Limits::default();
     limits = set(limits, written.request_bytes, Limits::request_bytes);

@@ -10,6 +10,7 @@ macro_rules! pages {
 }
 
 pages! {
+    openapi: "docs/openapi.md",
     access: "docs/access.md",
     authoring: "docs/authoring.md",
     getting_started: "docs/getting-started.md",

@@ -246,8 +246,16 @@ fn copy(schema: &Value, keywords: &[&str]) -> Object {
 /// A schema that gives only the type of `schema`, and why it says no more.
 fn cut(schema: &Value, definitions: &Definitions, reason: &str) -> Object {
     let mut open = copy(schema, &["description"]);
-    if let [only] = View::new(schema, definitions).types.without_null().names()[..] {
+    let view = View::new(schema, definitions);
+    if let [only] = view.types.without_null().names()[..] {
         open.insert("type".into(), only.into());
+        // Binding still knows the elements' type, so "any value" would invite a refusal.
+        if only == "array"
+            && let [element] = view.element(0).types.without_null().names()[..]
+            && view.tuple_length() == 0
+        {
+            open.insert("items".into(), json!({ "type": element }));
+        }
     }
     append_description(&mut open, reason);
     open

@@ -137,6 +137,16 @@ async fn recursion_is_cut_in_the_schema_but_not_in_the_call() {
 }
 
 #[test]
+fn an_array_at_the_depth_limit_keeps_the_type_of_its_elements() {
+    let ids = "{type: array, items: {type: integer}}".to_owned();
+    let body = (0..9).fold(ids, |inner, _| format!("{{properties: {{a: {inner}}}}}"));
+    let schema = publish(posting(&format!(" {{Body: {body}}}"))).schema("post");
+    let ids = schema.pointer(&"/properties/a".repeat(9)).unwrap();
+    assert_mentions(ids["description"].as_str().unwrap(), &["not listed"]);
+    assert_eq!(ids["items"], json!({ "type": "integer" }));
+}
+
+#[test]
 fn all_of_is_merged_with_what_each_part_requires() {
     let api = publish(posting(
         "

@@ -1,0 +1,87 @@
+// Public OpenAPI documents from seven generators. They name real servers, so every call goes to a recorder instead.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import { parse } from "yaml";
+import { connect } from "../support/clients.mjs";
+import { assertDelivered, operationsOf, sample } from "../support/openapi-oracle.mjs";
+import { PYTHON, ROOT } from "../support/programs.mjs";
+import { program, run, serve, startRecorder } from "../support/throughline.mjs";
+
+const CORPUS = process.env.OPENAPI_CORPUS ?? join(ROOT, "..", "shared", "openapi");
+const FILES = existsSync(CORPUS) ? readdirSync(CORPUS).filter((name) => /\.(json|ya?ml)$/.test(name)) : [];
+assert.ok(FILES.length > 0, `${CORPUS} has no documents. Run e2e/fetch-corpus, or set OPENAPI_CORPUS.`);
+
+/**
+ * @param {any} schema
+ * @param {string} place
+ */
+function assertPortable(schema, place) {
+  assert.equal(schema?.constructor, Object, `${place} is a boolean schema`);
+  for (const keyword of ["$schema", "$ref", "$defs", "nullable", "allOf", "oneOf", "x-throughline"]) {
+    assert.ok(!(keyword in schema), `${place} has ${keyword}`);
+  }
+  assert.ok(!Array.isArray(schema.type) && schema.type !== "null", `${place} is nullable`);
+  assert.ok(schema.type !== "array" || schema.items, `${place} has no items`);
+  assert.ok(schema.type !== "integer" || !schema.format, `${place} has an integer format`);
+  assert.doesNotMatch(schema.pattern ?? "", /\(\?<?[=!]/, place);
+  for (const name of schema.required ?? []) assert.ok(name in schema.properties, `${place} lacks ${name}`);
+  const { properties, anyOf, items, additionalProperties } = schema;
+  const children = Object.entries({ ...properties, ...anyOf, "[]": items, "*": additionalProperties });
+  for (const [name, child] of children) if (child !== undefined) assertPortable(child, `${place}.${name}`);
+}
+
+for (const file of FILES) {
+  test(file, async (t) => {
+    const path = join(CORPUS, file);
+    const document = (file.endsWith(".json") ? JSON.parse : parse)(readFileSync(path, "utf8").trim());
+    const operations = new Map(operationsOf(document).map((one) => [`${one.method} /edge${one.path}`, one]));
+    const api = await startRecorder(t);
+    const args = ["--openapi", path, "--base-url", `${api.url}/edge`];
+
+    /** @type {{ name: string, inputSchema: any }[]} */
+    const tools = JSON.parse((await run(["tools", "--json", ...args])).stdout).tools;
+    const rows = (await run(["tools", ...args])).stdout.matchAll(/^(\S+) +([A-Z]+ \/\S*)/gm);
+    const routes = new Map([...rows].map(([, name, route]) => [name, route]));
+    const covered = new Set(tools.map(({ name }) => routes.get(name))).size;
+    t.diagnostic(`${covered} of ${operations.size} operations are tools`);
+    assert.ok(covered >= 0.98 * operations.size);
+
+    await t.test("every input schema is valid and portable", () => {
+      const ajv = new Ajv2020({ strictTypes: false, validateFormats: false, unicodeRegExp: false });
+      for (const { name, inputSchema } of tools) {
+        assert.match(name, /^[a-zA-Z][\w-]{0,63}$/);
+        assert.ok(inputSchema.type === "object" && inputSchema.properties && !inputSchema.anyOf, name);
+        assertPortable(inputSchema, name);
+        assert.doesNotThrow(() => ajv.compile(inputSchema), name);
+      }
+    });
+
+    await t.test("every tool sends the request that the document describes", async (t) => {
+      const client = await connect(t, (await serve(t, args)).mcp);
+      assert.deepEqual((await client.listTools()).tools, tools);
+      const failures = [];
+      for (const { name, inputSchema } of tools) {
+        const values = sample(inputSchema);
+        const result = await client.callTool({ name, arguments: values });
+        const [operation, sent] = [operations.get(routes.get(name) ?? ""), api.requests.splice(0)];
+        try {
+          assert.ok(operation && !result.isError && sent.length === 1, JSON.stringify(result));
+          await assertDelivered(document, operation, values, sent[0], "/edge");
+        } catch (error) {
+          failures.push(`${name}: ${error}`);
+        }
+      }
+      assert.equal(failures.length, 0, failures.join("\n"));
+    });
+
+    await t.test("reading it takes less than 200 MiB", () => {
+      const script = join(ROOT, "bench", "documents", "measure.py");
+      const { mebibytes } = JSON.parse(execFileSync(PYTHON, [script, "--runs=1", program(), path], { encoding: "utf8" }));
+      assert.ok(mebibytes < 200, `${mebibytes} MiB`);
+    });
+  });
+}
