@@ -38,8 +38,11 @@ fn not_unicode() -> String {
     "is not valid Unicode".to_owned()
 }
 
+/// A value's JSON text, with its key if it is a member of an object.
+type Part<'a> = (Option<Cow<'a, str>>, &'a str);
+
 /// The elements of an array, the members of an object, or a lone value. Nulls are absent.
-pub(super) fn parts(text: &str) -> Result<Vec<(Option<Cow<'_, str>>, &str)>, String> {
+pub(super) fn parts(text: &str) -> Result<Vec<Part<'_>>, String> {
     let mut parts: Vec<_> = match Kind::of(text) {
         Kind::Array => json::elements(text)
             .ok_or_else(not_unicode)?

@@ -1,6 +1,7 @@
 //! Operations become tools: named, with arguments, schemas and all that a call needs to know.
 
 mod arguments;
+mod draft;
 mod entry;
 mod field;
 mod input_schema;

@@ -113,10 +113,13 @@ impl<F: FnOnce() -> R + 'static, R, S> Inspect<((),), S, Function> for F {
 
 /// Whether `M` is axum's private marker for extractors that consume the body.
 fn marks_body<M: 'static>() -> bool {
-    fn marker_of<E: FromRequest<(), M>, M: 'static>() -> TypeId {
+    fn marker_of<M: 'static>() -> TypeId
+    where
+        Request: FromRequest<(), M>,
+    {
         TypeId::of::<M>()
     }
-    TypeId::of::<M>() == marker_of::<Request, _>()
+    TypeId::of::<M>() == marker_of()
 }
 
 macro_rules! inspect_functions {

@@ -16,5 +16,5 @@ pub use axum::routing::{
 };
 pub use inspect::Inspect;
 pub use method_routing::*;
-pub(crate) use record::{GateRecord, Record, RoutedHandler};
+pub(crate) use record::{Record, RoutedHandler};
 pub use router::Router;

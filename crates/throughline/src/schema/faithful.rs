@@ -7,7 +7,7 @@ use super::{
 
 /// A self-contained schema: `root` as it is, less ignored fields, with the definitions it needs.
 pub(crate) fn faithful(mut root: Value, definitions: &Definitions) -> Value {
-    strip_marks(&mut root);
+    strip_marks(&mut root, definitions);
     let mut needed = Definitions::new();
     let none = Definitions::new();
     let mut pending = vec![root.clone()];
@@ -18,7 +18,7 @@ pub(crate) fn faithful(mut root: Value, definitions: &Definitions) -> Value {
         {
             if !needed.contains_key(name) {
                 let mut definition = definition.clone();
-                strip_marks(&mut definition);
+                strip_marks(&mut definition, definitions);
                 pending.push(definition.clone());
                 needed.insert(name.to_owned(), definition);
             }
@@ -31,11 +31,15 @@ pub(crate) fn faithful(mut root: Value, definitions: &Definitions) -> Value {
     root
 }
 
-fn strip_marks(schema: &mut Value) {
+fn strip_marks(schema: &mut Value, definitions: &Definitions) {
+    let hides_default = marks::has_revealing_default(schema, definitions);
     let Value::Object(schema) = schema else {
         return;
     };
     schema.remove(marks::KEYWORD);
+    if hides_default {
+        schema.remove("default");
+    }
     if let Some(Value::Object(properties)) = schema.get("properties").cloned() {
         marks::apply_required(schema, &properties);
     }
@@ -50,5 +54,7 @@ fn strip_marks(schema: &mut Value) {
     if let Some(Value::Array(required)) = schema.get_mut("required") {
         required.retain(|name| !ignored.contains(name));
     }
-    children_mut(schema).into_iter().for_each(strip_marks);
+    children_mut(schema)
+        .into_iter()
+        .for_each(|child| strip_marks(child, definitions));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::walk::Object;
+use super::walk::{Definitions, Object, reachable};
 
 pub(crate) const KEYWORD: &str = "x-throughline";
 
@@ -37,6 +37,12 @@ pub(super) fn apply_required(object: &mut Object, properties: &Object) {
             names.extend(is_required.then(|| name.clone().into()));
         }
     }
+}
+
+/// Whether the schema's default may spell out an ignored field, which a model would then copy.
+pub(super) fn has_revealing_default(schema: &Value, definitions: &Definitions) -> bool {
+    matches!(schema["default"], Value::Object(_) | Value::Array(_))
+        && reachable(schema, definitions).into_iter().any(is_ignored)
 }
 
 /// The schema of a field that exists but that no caller may set.

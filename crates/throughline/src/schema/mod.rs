@@ -19,7 +19,7 @@ pub(crate) use output::{conforms, for_output};
 pub(crate) use portable::{Nulls, append_description, portable};
 pub(crate) use types::Types;
 pub(crate) use view::View;
-pub(crate) use walk::{Definitions, Object, children, reachable, target};
+pub(crate) use walk::{Definitions, Object, reachable, target};
 
 /// Which dialect of JSON Schema the tools' input schemas are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -94,6 +94,9 @@ impl<'a> Inliner<'a> {
             return Some(cut(schema, self.definitions, TOO_DEEP));
         }
         let mut converted = copy(schema, &ANNOTATIONS);
+        if marks::has_revealing_default(schema, self.definitions) {
+            converted.remove("default");
+        }
         if types != Types::ANY {
             let forms = types
                 .without_null()

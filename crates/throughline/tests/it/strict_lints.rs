@@ -103,7 +103,7 @@ async fn r#move() {}
 
 #[mcp_tool]
 fn by_hand() -> impl Future<Output = ()> {
-    async {}
+    std::future::ready(())
 }
 
 #[mcp_tool]

@@ -18,7 +18,7 @@ use throughline::{
 use super::fixture::{Server, assert_mentions, build_error};
 
 #[mcp_input]
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Account {
     name: String,
     #[mcp_ignore]
@@ -96,8 +96,29 @@ enum Untagged {
     Anything(Vec<Value>),
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Defaulted {
+    #[serde(default)]
+    account: Account,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Optional {
+    #[serde(flatten)]
+    account: Option<Account>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind")]
+enum Internal {
+    Nobody,
+    Person(Account),
+}
+
 #[tokio::test]
 async fn an_ignored_field_is_refused_at_any_depth() {
+    assert_sealed!(Defaulted, r#"{"account":@}"#);
+    assert_sealed!(Vec<Optional>, r#"{"body":[@]}"#);
     assert_sealed!(Account, r#"{"body":@}"#, flatten = false);
     assert_sealed!(Vec<Account>, r#"{"body":[@]}"#);
     assert_sealed!((u8, Account), r#"{"body":[1,@]}"#);
@@ -120,7 +141,15 @@ async fn a_looser_variant_of_a_union_opens_no_way_in() {
         "D.",
         |_: Json<Adjacent>| async {}
     ));
+    let route = route.patch(tool!("internal", "D.", |_: Json<Internal>| async {}));
     let server = Server::new(Router::new().route("/", route));
+    let person = |key: &str| json!({ "body": { "kind": "Person", "name": "a", key: true } });
+    for key in ["is_admin", "admin"] {
+        server.refused("internal", person(key)).await;
+    }
+    server
+        .refused("internal", json!({ "body": ["Person", "a", true] }))
+        .await;
     // serde reads this list as a `Team`.
     let positional = json!([["a", true], null]);
     assert!(matches!(
