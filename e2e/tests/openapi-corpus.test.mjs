@@ -37,7 +37,8 @@ function assertPortable(schema, place) {
 for (const file of FILES) {
   test(file, async (t) => {
     const path = join(CORPUS, file);
-    const document = (file.endsWith(".json") ? JSON.parse : parse)(readFileSync(path, "utf8").trim());
+    const text = readFileSync(path, "utf8").trim();
+    const document = file.endsWith(".json") ? JSON.parse(text) : parse(text);
     const operations = new Map(operationsOf(document).map((one) => [`${one.method} /edge${one.path}`, one]));
     const api = await startRecorder(t);
     const args = ["--openapi", path, "--base-url", `${api.url}/edge`];

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::{Number, Value, json};
 
 use super::document::{Document, Node};
 use crate::schema::{Object, append_description, marks};
@@ -119,7 +119,7 @@ impl<'a> Translator<'a, '_> {
                 Value::Object(_) | Value::Bool(_),
             ) => self.translate(parent.with(value))?,
             _ if is_plain_keyword(keyword, value) => value.clone(),
-            _ => return Ok(None),
+            _ => return Ok(as_number(value).filter(|number| is_plain_keyword(keyword, number))),
         };
         Ok(Some(translated))
     }
@@ -152,6 +152,19 @@ fn is_plain_keyword(keyword: &str, value: &Value) -> bool {
         "enum" | "examples" => value.as_array().is_some_and(|list| !list.is_empty()),
         _ => false,
     }
+}
+
+/// Some generators write a bound as `"12"`, or a length as `12.0`.
+fn as_number(value: &Value) -> Option<Value> {
+    let text = value.as_str().map_or_else(
+        || value.as_number().map(Number::to_string),
+        |text| Some(text.into()),
+    )?;
+    text.strip_suffix(".0")
+        .unwrap_or(&text)
+        .parse()
+        .ok()
+        .map(Value::Number)
 }
 
 /// In YAML, the values of a string are often written without quotes, as in `enum: [1, 2]`.

@@ -76,8 +76,13 @@ impl<'a> Node<'a> {
         self.get(key)?.as_text()
     }
 
+    /// Where only a boolean can stand, YAML 1.1's spellings and a quoted one are not ambiguous.
     pub(super) fn flag(self, key: &str) -> Option<bool> {
-        self.value.get(key)?.as_bool()
+        match &*self.text(key)?.to_ascii_lowercase() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
+        }
     }
 
     pub(super) fn elements(self, key: &str) -> impl Iterator<Item = Self> + use<'a> {

@@ -1,6 +1,6 @@
 //! The operations that a document declares, before any is looked at closely.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use heck::ToSnakeCase;
 use http::Method;
@@ -52,7 +52,11 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn default_name(&self) -> String {
-        match self.id() {
+        // A name holds only ASCII, so an id in another script would leave nothing of itself.
+        match self
+            .id()
+            .filter(|id| id.contains(|c: char| c.is_ascii_alphanumeric()))
+        {
             Some(id) => id.into_owned(),
             None => format!("{} {}", self.method, self.path.replace('{', " by ")).to_snake_case(),
         }
@@ -80,6 +84,15 @@ pub(super) struct Listing<'a> {
     pub(super) entries: Vec<Entry<'a>>,
     /// The pointer of each path that cannot be read, with the reason.
     pub(super) unreadable: Vec<(String, String)>,
+    /// The paths of those, whose methods are unknown.
+    pub(super) unreadable_paths: BTreeSet<&'a str>,
+}
+
+impl<'a> Listing<'a> {
+    fn skip(&mut self, path: &'a str, pointer: String, reason: String) {
+        self.unreadable.push((pointer, reason));
+        self.unreadable_paths.insert(path);
+    }
 }
 
 fn paths(document: &Document) -> Vec<(&str, Node<'_>)> {
@@ -95,10 +108,19 @@ pub(super) fn list(document: &Document) -> Result<Listing<'_>, String> {
         let item = match read_path(document, path, written) {
             Ok(item) => item,
             Err(reason) => {
-                listing.unreadable.push((pointer, reason));
+                listing.skip(path, pointer, reason);
                 continue;
             }
         };
+        for verb in VERBS.map(str::to_ascii_uppercase) {
+            if item.get(&verb).is_some() {
+                listing.skip(
+                    path,
+                    format!("{pointer}/{verb}"),
+                    "write the method in lower case".into(),
+                );
+            }
+        }
         let usual = VERBS
             .iter()
             .filter_map(|&verb| Some(("", verb, written.get(verb).or(item.get(verb))?)));
@@ -115,7 +137,7 @@ pub(super) fn list(document: &Document) -> Result<Listing<'_>, String> {
                     item,
                     root: document.root(),
                 }),
-                Err(reason) => listing.unreadable.push((pointer, reason)),
+                Err(reason) => listing.skip(path, pointer, reason),
             }
             if listing.entries.len() + listing.unreadable.len() > MOST_OPERATIONS {
                 return Err(format!(

@@ -73,11 +73,11 @@ fn fits(pattern: &str, text: &str) -> bool {
     rest.is_some_and(|rest| !rest.is_empty())
 }
 
-/// Every operation of a document, published or not.
-pub(super) struct Routes(Vec<(Method, Segments)>);
+/// Every operation of a document, published or not. An unknown method could be any.
+pub(super) struct Routes(Vec<(Option<Method>, Segments)>);
 
 impl Routes {
-    pub(super) fn new(routes: impl IntoIterator<Item = (Method, Route)>) -> Arc<Self> {
+    pub(super) fn new(routes: impl IntoIterator<Item = (Option<Method>, Route)>) -> Arc<Self> {
         let routes = routes.into_iter();
         let routes = routes.map(|(method, route)| (method, Segments::of_template(&route)));
         Arc::new(Self(routes.collect()))
@@ -112,7 +112,7 @@ impl Routes {
         };
         let has_separators = loose != strict;
         !self.0.iter().any(|(other_method, other)| {
-            shares_method(other_method)
+            other_method.as_ref().is_none_or(shares_method)
                 && (captures(other, &strict, false)
                     || has_separators
                         && (captures(other, &loose, false) || captures(other, &loose, true)))

@@ -5,9 +5,9 @@ use std::{path::Path, sync::Arc};
 use http::HeaderName;
 
 use super::{
-    document::{Document, Place},
+    document::{Document, Node, Place},
     extension,
-    listing::{self, Entry},
+    listing::{self, Entry, Listing},
     options::{Input, OpenApi},
     pin::Routes,
     reader::Reader,
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     source::Findings,
-    tool::{Delivery, Operation, Route, ToolOptions},
+    tool::{Access, Delivery, Operation, Route, ToolOptions},
 };
 
 /// What a tool counts as, in bytes, apart from its description and schemas.
@@ -68,7 +68,7 @@ fn publish(api: OpenApi, forwarded: &[HeaderName], findings: &mut Findings) -> R
             .base(&document, &[document.root()])
             .ok()
             .and_then(|base| base.origin),
-        routes: all_routes(&document, upstream, entries),
+        routes: all_routes(&document, upstream, &listing),
         reader: Reader::new(&document, upstream, forwarded),
     };
     let mut skipped = listing.unreadable.clone();
@@ -115,13 +115,23 @@ fn load(input: Input, reference_root: Option<&Path>) -> Result<Document, String>
 }
 
 /// Operations that cannot be published are still there to be reached, so their paths count too.
-fn all_routes(document: &Document, upstream: &Upstream, entries: &[Entry<'_>]) -> Arc<Routes> {
-    Routes::new(entries.iter().map(|entry| {
-        let base = upstream.base(document, &entry.scopes()).unwrap_or_default();
-        let path = entry.path.split(['?', '#']).next().unwrap_or_default();
-        let route = Route::parse(&format!("{}/{path}", base.prefix));
-        (entry.method.clone(), route)
-    }))
+fn all_routes(document: &Document, upstream: &Upstream, listing: &Listing<'_>) -> Arc<Routes> {
+    let route = |scopes: &[Node<'_>], path: &str| {
+        let base = upstream.base(document, scopes).unwrap_or_default();
+        let path = path.split(['?', '#']).next().unwrap_or_default();
+        Route::parse(&format!("{}/{path}", base.prefix))
+    };
+    let read = listing.entries.iter().map(|entry| {
+        (
+            Some(entry.method.clone()),
+            route(&entry.scopes(), entry.path),
+        )
+    });
+    let unread = listing
+        .unreadable_paths
+        .iter()
+        .map(|path| (None, route(&[document.root()], path)));
+    Routes::new(read.chain(unread))
 }
 
 struct Publisher<'a> {
@@ -155,6 +165,12 @@ impl<'a> Publisher<'a> {
             ..Delivery::default()
         };
 
+        let access = match self.reader.security.access(entry) {
+            // A dry run would ask this application about another server's route.
+            Access::Unknown if upstream.is_remote => Access::Public,
+            access => access,
+        };
+
         let (default_name, description) = (entry.default_name(), entry.description());
         let weight = TOOL_WEIGHT + default_name.len() + description.len() + route.template.len();
         self.reader
@@ -179,7 +195,7 @@ impl<'a> Publisher<'a> {
                 definitions: Arc::default(),
                 variants: vec![variant],
                 warnings: inputs.warnings,
-                access: self.reader.security.access(entry),
+                access,
                 delivery: delivery.clone(),
             };
             upstream.add_query(&mut operation);

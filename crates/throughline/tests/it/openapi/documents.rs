@@ -63,6 +63,28 @@ fn a_document_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn loosely_written_flags_numbers_and_ids_keep_their_meaning() {
+    let api = publish(yaml("
+paths:
+  /pets:
+    get:
+      operationId: 查询
+      parameters:
+        - {name: a, in: query, required: yes, schema: {type: integer, minimum: '1', maximum: '2.5'}}
+        - {name: b, in: query, required: 'true', schema: {type: string, maxLength: 12.0, minLength: few}}
+        - {name: c, in: query, required: No, schema: {type: string}}
+").all());
+    assert_eq!(
+        api.schema("get_pets"),
+        json!({ "type": "object", "required": ["a", "b"], "properties": {
+            "a": { "type": "integer", "minimum": 1, "maximum": 2.5 },
+            "b": { "type": "string", "maxLength": 12 },
+            "c": { "type": "string" },
+        }})
+    );
+}
+
+#[test]
 fn what_is_no_document_is_refused_with_the_cause() {
     for (bytes, words) in [
         (&b" \n"[..], &["empty"][..]),
@@ -94,6 +116,7 @@ paths:
   /cookie: {get: {parameters: [{name: 'a b', in: cookie}]}}
   /item: {$ref: '#/nowhere'}
   /{open: {get: {}}
+  /loud: {GET: {}}
 components:
   schemas: {Outer: {items: {$ref: '#/components/schemas/Gone'}}}
   parameters: {Loop: {$ref: '#/components/parameters/Loop'}}
@@ -111,6 +134,7 @@ components:
         ("~1cookie/get", "`a b`"),
         ("~1item", "leads nowhere"),
         ("~1{open/get", "braces"),
+        ("~1loud/GET", "lower case"),
     ] {
         let place = format!("#/paths/{pointer}: skipped: ");
         assert!(

@@ -1,6 +1,7 @@
-use http::{HeaderName, HeaderValue};
+use axum::extract::Request;
+use http::{HeaderName, HeaderValue, StatusCode};
 use serde_json::json;
-use throughline::OpenApi;
+use throughline::{Mcp, OpenApi, Router, Visibility};
 use tokio::net::TcpListener;
 
 use super::fixture::{Recorder, assert_mentions, build_error, call, publish, yaml};
@@ -111,6 +112,21 @@ async fn path_values_cannot_reach_another_operation_over_http() {
     call(&api.app, &[], "remove", json!({ "id": "7" })).await;
     let [sent] = recorder.take().try_into().unwrap();
     assert_eq!(sent.line, "DELETE /v1/u/7");
+}
+
+#[tokio::test]
+async fn the_applications_own_guards_do_not_hide_a_remote_tool() {
+    let (_, origin) = upstream().await;
+    let refuse =
+        axum::middleware::map_request(async |_: Request| Err::<Request, _>(StatusCode::FORBIDDEN));
+    let mcp = Mcp::new(Router::new().layer(refuse))
+        .allow_anonymous()
+        .visibility(Visibility::Authorized);
+    let app = mcp
+        .openapi(yaml(ME).all().base_url(origin))
+        .build()
+        .unwrap();
+    assert_eq!(app.test_client().tool_names().await.unwrap(), ["me"]);
 }
 
 #[test]

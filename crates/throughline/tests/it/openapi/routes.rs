@@ -14,6 +14,7 @@ paths:
   /notes/{slug}/secrets: {get: {operationId: secrets}}
   /notes/raw/{file}: {get: {operationId: raw}}
   /notes/purge: {get: {operationId: unreadable, parameters: 3}}
+  /notes/lost: {$ref: '#/nowhere'}
 ";
 
 #[tokio::test]
@@ -40,7 +41,7 @@ async fn path_values_are_encoded() {
 #[tokio::test]
 async fn a_path_value_cannot_reach_another_operation() {
     let api = publish(yaml(NOTES).operation("read").operation("peek"));
-    for slug in ["", ".", "..", "export", "EXPORT", "a.pdf", "purge"] {
+    for slug in ["", ".", "..", "export", "EXPORT", "a.pdf", "purge", "lost"] {
         api.refusal("read", json!({ "slug": slug })).await;
     }
     api.refusal("peek", json!({ "slug": "export" })).await;
