@@ -1,5 +1,9 @@
 //! Publishes the web API that you already have as MCP tools.
 
+// Lets unit tests use the macros, which name this crate.
+#[cfg(test)]
+extern crate self as throughline;
+
 mod annotation;
 mod app;
 mod application;

@@ -1,13 +1,13 @@
 //! The finished application, and the ways to reach it.
 
 mod future;
+mod stdio;
 pub mod testing;
 
 use std::{
     convert::Infallible,
     fmt,
     future::{Ready, ready},
-    io,
     sync::Arc,
     task::{Context, Poll},
 };
@@ -20,16 +20,15 @@ use axum::{
     routing::IntoMakeService,
     serve::{IncomingStream, Listener},
 };
-use http::HeaderMap;
 use tower::Service;
 
 pub use future::AppFuture;
 
 use crate::{
     application::Application,
-    caller::{COPY_SOCKET_ADDRESS, Caller, CopyExtension, copy_extension},
+    caller::{COPY_SOCKET_ADDRESS, CopyExtension, copy_extension},
     catalogue::Catalogue,
-    transport::{self, Endpoint},
+    transport::Endpoint,
 };
 
 /// The application as it was, and its MCP endpoint. Give it to [`axum::serve()`].
@@ -74,28 +73,6 @@ impl App {
             copy_connect_info: copy_extension::<ConnectInfo<C>>,
             ..self
         })
-    }
-
-    /// Serves the tools over standard input and output, with the built-in protocol layer, until
-    /// the input ends. Nothing else may write to standard output, so log to standard error.
-    ///
-    /// Every request counts as having come with `headers`: that is how a token from the
-    /// environment reaches the gate and the guards.
-    ///
-    /// # Errors
-    ///
-    /// If reading or writing fails.
-    pub async fn serve_stdio(self, headers: HeaderMap) -> io::Result<()> {
-        let (mut head, ()) = Request::new(()).into_parts();
-        head.headers = headers;
-        let caller = Caller::new(head, self.copy_connect_info);
-        transport::serve_lines(
-            &self.endpoint,
-            caller,
-            tokio::io::stdin(),
-            tokio::io::stdout(),
-        )
-        .await
     }
 
     fn serve(

@@ -62,7 +62,7 @@ impl Gate {
                     }
                 }
                 DryRun::Answered(response) if is_about_the_caller(response.status()) => {
-                    drop(self.is_sound.set(true))
+                    let _ = self.is_sound.set(true);
                 }
                 unclear => return Err(self.unavailable(unclear)),
             }

@@ -114,16 +114,14 @@ impl ToolService {
             tracing::error!(parent: &span, panic = panic_message(&*panic), "the application panicked during a tool call");
             Ok(unknown_outcome("The application failed").into())
         });
-        let error_type = match &outcome {
-            Ok(called) => called.result.is_error.then_some("tool_error"),
-            Err(_) => {
-                Some("-32602").inspect(|code| drop(span.record("rpc.response.status_code", code)))
-            }
-        };
-        if let Some(error_type) = error_type {
-            span.record("error.type", error_type)
-                .record("otel.status_code", "ERROR");
+        match &outcome {
+            Ok(called) if !called.result.is_error => return outcome,
+            Ok(_) => span.record("error.type", "tool_error"),
+            Err(_) => span
+                .record("error.type", "-32602")
+                .record("rpc.response.status_code", "-32602"),
         }
+        .record("otel.status_code", "ERROR");
         outcome
     }
 

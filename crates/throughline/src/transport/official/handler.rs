@@ -8,7 +8,8 @@ use http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation, ListToolsResult,
+        CallToolRequestParams, CallToolResponse, DiscoverResult, ErrorCode, Implementation,
+        ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
         PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
     },
     service::RequestContext,
@@ -21,6 +22,7 @@ use crate::{
     caller::Caller,
     extract::{Progress, Report},
     gate::Challenge,
+    json,
     service::{Call, Called, InvalidParams, ToolService},
     transport::results::{Era, MODERN, Results},
 };
@@ -64,6 +66,30 @@ impl ServerHandler for RmcpTools {
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
         convert(|out| self.results.write_discovery(out))
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        empty_list(&context, "prompts")
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        empty_list(&context, "resources")
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        empty_list(&context, "resourceTemplates")
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -199,6 +225,21 @@ fn era(context: &RequestContext<RoleServer>) -> Era {
         Era::Modern
     } else {
         Era::Legacy
+    }
+}
+
+/// Some legacy clients ask for prompts and resources whatever the capabilities say.
+fn empty_list<T: DeserializeOwned>(
+    context: &RequestContext<RoleServer>,
+    key: &str,
+) -> Result<T, ErrorData> {
+    match era(context) {
+        Era::Legacy => convert(|out| out.extend(json::object([(key, "[]")]).bytes())),
+        Era::Modern => Err(ErrorData::new(
+            ErrorCode::METHOD_NOT_FOUND,
+            "Method not found",
+            None,
+        )),
     }
 }
 
