@@ -24,11 +24,13 @@ struct Address {
 #[serde(deny_unknown_fields)]
 #[schemars(extend(
     "allOf" = [{ "anyOf": [{ "required": ["address"] }, { "required": ["locker"] }] }],
-    "if" = { "properties": { "needs_signature": { "const": true } } },
+    "if" = { "properties": { "needs_signature": { "const": true } }, "required": ["needs_signature"] },
     "then" = { "required": ["address"] },
     "else" = { "required": ["locker"] },
 ))]
 struct Delivery {
+    // The suite calls the first tool with no arguments, so none can be required.
+    #[serde(default)]
     needs_signature: bool,
     address: Option<Address>,
     locker: Option<u32>,
