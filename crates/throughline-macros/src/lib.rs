@@ -31,6 +31,9 @@ mod tool;
 ///
 /// A method returns a `Serialize` value or `impl Stream<Item = T>`. The value, the stream and
 /// each item may be in a `Result` whose error converts into `HubError`.
+///
+/// With the `hub` feature of `throughline`, `#[mcp_tool]` on a method also publishes it as an MCP
+/// tool, and `#[mcp_tool(all)]` on the block publishes every method.
 #[proc_macro_attribute]
 pub fn hub(
     arguments: proc_macro::TokenStream,

@@ -71,15 +71,15 @@ pub mod __private {
     pub use futures_util::StreamExt;
 
     pub use crate::access_token::move_token_to_header;
-    pub use crate::definition::parameter::{Parameter, Probe, Role, guard};
+    pub use crate::definition::parameter::{
+        OfArgument, OfContext, OfGuard, OfOtherState, OfStream, Parameter, Probe, Role, guard,
+    };
     pub use crate::definition::returned::{no_reply, reply};
     pub use crate::definition::{Binder, Definition, Method, prepared};
     pub use crate::endpoint::Endpoint;
     pub use crate::protocol::read_records;
     pub use crate::server::into_endpoint;
-    pub use crate::transport::memory::{
-        Call, CallerMessage, Caps, InMemory, Link, Outcome, Transcript,
-    };
+    pub use crate::transport::memory::{Call, Caps, InMemory, Link, Outcome, Recording};
 
     pub mod prelude {
         pub use crate::definition::parameter::{

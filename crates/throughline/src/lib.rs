@@ -58,6 +58,8 @@ pub mod __private {
     pub use linkme;
     pub use serde_json;
 
+    #[cfg(feature = "hub")]
+    pub use crate::annotation::hub;
     pub use crate::annotation::{
         Annotation, Described, IsInput, IsOther, IsUnknownBody, Place, Probe, Registration,
         THROUGHLINE_HANDLERS, doc_text, mark, probes, type_id_of,

@@ -27,6 +27,10 @@ pub struct Limits {
     pub(crate) response_bytes: usize,
     pub(crate) stream_items: usize,
     pub(crate) call_time: Duration,
+    #[cfg(feature = "hub")]
+    pub(crate) caller_messages: usize,
+    #[cfg(feature = "hub")]
+    pub(crate) hub_call_time: Duration,
     pub(crate) calls_in_flight: usize,
     pub(crate) dry_run_time: Duration,
     pub(crate) dry_runs_at_once: usize,
@@ -42,6 +46,10 @@ impl Default for Limits {
             response_bytes: 1 << 20,
             stream_items: 1_000,
             call_time: Duration::from_secs(60),
+            #[cfg(feature = "hub")]
+            caller_messages: 100,
+            #[cfg(feature = "hub")]
+            hub_call_time: Duration::from_secs(30),
             calls_in_flight: 1_024,
             dry_run_time: Duration::from_secs(5),
             dry_runs_at_once: 16,
@@ -100,6 +108,24 @@ impl Limits {
         Self { call_time, ..self }
     }
 
+    /// How many of a hub method's messages to its caller are kept. Default: 100.
+    #[cfg(feature = "hub")]
+    pub fn caller_messages(self, caller_messages: usize) -> Self {
+        Self {
+            caller_messages,
+            ..self
+        }
+    }
+
+    /// How long a call to a hub method may run, unless its tool sets its own time. Default: 30 s.
+    #[cfg(feature = "hub")]
+    pub fn hub_call_time(self, hub_call_time: Duration) -> Self {
+        Self {
+            hub_call_time,
+            ..self
+        }
+    }
+
     /// How many calls may run at once; further ones are refused. Default: 1,024.
     pub fn calls_in_flight(self, calls_in_flight: usize) -> Self {
         Self {
@@ -133,6 +159,10 @@ impl Limits {
             ("response_bytes", self.response_bytes == 0),
             ("stream_items", self.stream_items == 0),
             ("call_time", self.call_time.is_zero()),
+            #[cfg(feature = "hub")]
+            ("caller_messages", self.caller_messages == 0),
+            #[cfg(feature = "hub")]
+            ("hub_call_time", self.hub_call_time.is_zero()),
             ("calls_in_flight", self.calls_in_flight == 0),
             ("dry_run_time", self.dry_run_time.is_zero()),
             ("dry_runs_at_once", self.dry_runs_at_once == 0),

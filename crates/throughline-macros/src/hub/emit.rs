@@ -4,6 +4,7 @@ use syn::spanned::Spanned;
 use syn::{ItemImpl, ReturnType, Type, parse_quote};
 
 use super::parse::{Function, Hub, Kind};
+use super::tools;
 use crate::syntax::generated_at;
 
 pub(super) fn hub(hub: &Hub<'_>) -> TokenStream {
@@ -27,7 +28,10 @@ pub(super) fn hub(hub: &Hub<'_>) -> TokenStream {
             .iter()
             .filter(|attribute| attribute.path().is_ident("cfg"));
         let statement = match &function.kind {
-            Kind::Method { name, alias } => method(function, name, alias.as_deref(), &state),
+            Kind::Method {
+                name: called,
+                alias,
+            } => method(function, &name, called, alias.as_deref(), &state),
             Kind::OnConnect => hook(function, &quote!(on_connect)),
             Kind::OnDisconnect => hook(function, &quote!(on_disconnect)),
         };
@@ -79,6 +83,7 @@ fn implementation(block: &ItemImpl, state: Option<&Type>, body: &TokenStream) ->
 
 fn method(
     function: &Function<'_>,
+    hub: &str,
     name: &str,
     alias: Option<&str>,
     state: &TokenStream,
@@ -114,6 +119,13 @@ fn method(
     };
     let alias = alias.map_or_else(|| quote!(None), |alias| quote!(Some(#alias)));
     let returns_stream = function.returns_stream;
+    let annotation = function.tool.as_ref().map_or_else(
+        || quote!(None),
+        |tool| {
+            let annotation = tools::annotation(tool, hub, state);
+            quote!(Some(#annotation))
+        },
+    );
     quote! {
         #(let #typed = #sorted;)*
         __definition.methods.push(__hub::Method {
@@ -129,7 +141,7 @@ fn method(
                     ::core::result::Result::Ok(__hub::prepared(async move { #body }))
                 })
             }),
-            annotation: ::core::option::Option::None,
+            annotation: ::core::option::Option::#annotation,
         });
     }
 }

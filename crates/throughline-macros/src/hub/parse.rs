@@ -7,6 +7,10 @@ use syn::{
     ReturnType, Type, TypeParamBound,
 };
 
+use super::tools;
+use crate::syntax;
+use crate::tool::parse::Handler;
+
 pub(super) struct Hub<'a> {
     pub(super) block: &'a ItemImpl,
     pub(super) state: Option<Type>,
@@ -19,6 +23,7 @@ pub(super) struct Function<'a> {
     pub(super) kind: Kind,
     pub(super) parameters: Vec<Parameter<'a>>,
     pub(super) returns_stream: bool,
+    pub(super) tool: Option<Handler>,
 }
 
 #[derive(PartialEq)]
@@ -51,9 +56,10 @@ pub(super) fn hub(arguments: TokenStream, block: &ItemImpl) -> syn::Result<Hub<'
         Ok(())
     })
     .parse2(arguments)?;
+    let is_all = tools::publishes_all(block)?;
     for item in &block.items {
         if let ImplItem::Fn(item) = item {
-            hub.functions.push(function(item)?);
+            hub.functions.push(function(item, is_all)?);
         }
     }
     Ok(hub)
@@ -69,14 +75,10 @@ pub(super) fn strip_attributes(block: &mut ItemImpl) {
 }
 
 fn is_ours(attribute: &Attribute) -> bool {
-    attribute
-        .path()
-        .segments
-        .last()
-        .is_some_and(|last| last.ident == "hub")
+    syntax::is_named(attribute, "hub")
 }
 
-fn function(item: &ImplItemFn) -> syn::Result<Function<'_>> {
+fn function(item: &ImplItemFn, is_all: bool) -> syn::Result<Function<'_>> {
     let mut kind = None;
     for attribute in item.attrs.iter().filter(|attribute| is_ours(attribute)) {
         attribute.parse_nested_meta(|meta| {
@@ -126,12 +128,14 @@ fn function(item: &ImplItemFn) -> syn::Result<Function<'_>> {
             ty: &typed.ty,
         }
     });
+    let kind = kind.unwrap_or_else(|| Kind::Method {
+        name: written.to_upper_camel_case(),
+        alias: Some(written),
+    });
     Ok(Function {
         item,
-        kind: kind.unwrap_or_else(|| Kind::Method {
-            name: written.to_upper_camel_case(),
-            alias: Some(written),
-        }),
+        tool: tools::parse(item, &kind, is_all)?,
+        kind,
         parameters: parameters.collect(),
         returns_stream: matches!(&item.sig.output, ReturnType::Type(_, ty) if is_stream(ty)),
     })

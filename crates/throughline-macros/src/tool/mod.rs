@@ -14,14 +14,26 @@ use syn::{Attribute, Error, ImplItem, Item, ItemFn, ItemImpl, ItemMod, Signature
 use self::{options::Options, parse::Handler};
 use crate::{conditional, syntax};
 
+/// The option of an attribute that `#[hub]` has already acted on.
+pub(crate) const HANDLED: &str = "__handled";
+
 pub(crate) fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    if arguments.to_string() == HANDLED {
+        return tokens;
+    }
     if let Some(both) = conditional::split(&quote!(#[::throughline::mcp_tool(#arguments)]), &tokens)
     {
         return both;
     }
-    let options = syn::parse2(arguments);
+    let options = syn::parse2(arguments.clone());
     match syn::parse2(tokens.clone()) {
         Ok(Item::Fn(item)) => function(options, item),
+        Ok(Item::Impl(mut item)) if syntax::has(&item.attrs, "hub") => {
+            // Moves below `#[hub]`, which then sees it.
+            item.attrs
+                .push(parse_quote!(#[::throughline::mcp_tool(#arguments)]));
+            item.into_token_stream()
+        }
         Ok(Item::Impl(item)) => block(options, item),
         Ok(Item::Mod(item)) => module(options, item),
         _ => misplaced(

@@ -82,21 +82,17 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         &self.dispatcher.definition
     }
 
-    /// The hub's connections.
-    pub fn handle(&self) -> &HubHandle {
-        &self.handle
-    }
-
     /// Runs the hub's guards, then those of the method at this index, and nothing else.
     pub async fn check_guards(
         &self,
-        method: usize,
+        method: Option<usize>,
         parts: &mut Parts,
         state: &S,
     ) -> Result<(), Response> {
         self.run_hub_guards(parts, state).await?;
-        let parameters = &self.definition().methods[method].parameters;
-        for guard in parameters.iter().filter_map(|parameter| parameter.guard) {
+        let method = method.and_then(|index| self.definition().methods.get(index));
+        let parameters = method.iter().flat_map(|method| &method.parameters);
+        for guard in parameters.filter_map(|parameter| parameter.guard) {
             guard(parts, state).await?;
         }
         Ok(())

@@ -9,9 +9,11 @@ use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
 use crate::connection::{Connection, Ending, Outbox};
@@ -46,6 +48,8 @@ pub struct Call<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Caps {
     pub stream_items: usize,
+    /// When a stream that is still open is cut short.
+    pub stream_deadline: Instant,
     pub caller_messages: usize,
     /// For items and messages together.
     pub bytes: usize,
@@ -53,11 +57,11 @@ pub struct Caps {
 
 /// What a call produced.
 #[derive(Debug)]
-pub struct Transcript {
+pub struct Recording {
     pub outcome: Outcome,
     /// What the call addressed to its own connection or user: no broadcast, and nothing from a
-    /// hook or from another connection.
-    pub caller_messages: Vec<CallerMessage>,
+    /// hook or from another connection. Each is `{"method", "arguments"}`.
+    pub caller_messages: Vec<Box<RawValue>>,
     pub stream_items: Vec<Box<RawValue>>,
     pub truncated: bool,
     /// Whether the method asked its caller for a client result, which always fails.
@@ -76,10 +80,10 @@ pub enum Outcome {
 }
 
 /// One send to the caller.
-#[derive(Debug, Serialize)]
-pub struct CallerMessage {
-    pub method: String,
-    pub arguments: Box<RawValue>,
+#[derive(Serialize)]
+struct CallerMessage {
+    method: Option<String>,
+    arguments: Option<Box<RawValue>>,
 }
 
 /// A record from the server. The handshake's reply has no type.
@@ -94,9 +98,14 @@ struct Heard {
 }
 
 impl Link {
+    /// The request that opened the connection.
+    pub fn request(&self) -> &Parts {
+        &self.connection.request
+    }
+
     /// Connects, calls and disconnects. Dropping the future drops the call; the connection's own
     /// task still runs the disconnect hook.
-    pub async fn call(self, call: Call<'_>, caps: Caps) -> Transcript {
+    pub async fn call(self, call: Call<'_>, caps: Caps) -> Recording {
         struct HangUp<'a>(&'a Connection);
 
         impl Drop for HangUp<'_> {
@@ -108,19 +117,19 @@ impl Link {
         let connection = &*self.connection;
         let hang_up = HangUp(connection);
         let task = tokio::spawn((self.serve)(Script(Some(call.records()))).in_current_span());
-        let mut transcript = listen(&connection.outbox, call.returns_stream, caps).await;
+        let mut recording = listen(&connection.outbox, call.returns_stream, caps).await;
         drop(hang_up);
         // The task contains the application's panics, and its waits are bounded.
         let _ = task.await;
 
         if let Some(capture) = &connection.capture {
-            transcript.truncated |= capture.overflowed.load(Ordering::Relaxed);
-            transcript.asked_for_result = capture.asked_for_result.load(Ordering::Relaxed);
+            recording.truncated |= capture.overflowed.load(Ordering::Relaxed);
+            recording.asked_for_result = capture.asked_for_result.load(Ordering::Relaxed);
             if let Some(response) = lock(&capture.refusal).take() {
-                transcript.outcome = Outcome::Refused(response);
+                recording.outcome = Outcome::Refused(response);
             }
         }
-        transcript
+        recording
     }
 }
 
@@ -158,8 +167,8 @@ impl Call<'_> {
     }
 }
 
-async fn listen(outbox: &Outbox, is_stream: bool, caps: Caps) -> Transcript {
-    let mut transcript = Transcript {
+async fn listen(outbox: &Outbox, is_stream: bool, caps: Caps) -> Recording {
+    let mut recording = Recording {
         outcome: Outcome::Failed("The hub closed the connection before the call ended.".to_owned()),
         caller_messages: Vec::new(),
         stream_items: Vec::new(),
@@ -167,33 +176,44 @@ async fn listen(outbox: &Outbox, is_stream: bool, caps: Caps) -> Transcript {
         asked_for_result: false,
     };
     let mut bytes = 0;
-    while let Some(batch) = outbox.next_batch().await {
+    loop {
+        let batch = if is_stream {
+            timeout_at(caps.stream_deadline, outbox.next_batch()).await
+        } else {
+            Ok(outbox.next_batch().await)
+        };
+        let batch = match batch {
+            Ok(Some(batch)) => batch,
+            Ok(None) => return recording,
+            Err(_) => return recording.cut_short(),
+        };
         for record in batch.split_terminator(char::from(SEPARATOR)) {
             let Ok(heard) = serde_json::from_str::<Heard>(record) else {
                 continue;
             };
             if let Some(error) = heard.error {
-                transcript.outcome = Outcome::Failed(error);
-                return transcript;
+                recording.outcome = Outcome::Failed(error);
+                return recording;
             }
             bytes += record.len();
-            let Transcript {
+            let Recording {
                 caller_messages,
                 stream_items,
                 ..
-            } = &mut transcript;
+            } = &mut recording;
             match heard.r#type {
                 Some(kind::COMPLETION) => {
-                    transcript.outcome = Outcome::Returned(heard.result.unwrap_or_default());
-                    return transcript;
+                    recording.outcome = Outcome::Returned(heard.result.unwrap_or_default());
+                    return recording;
                 }
                 Some(kind::INVOCATION)
                     if bytes <= caps.bytes && caller_messages.len() < caps.caller_messages =>
                 {
-                    caller_messages.push(CallerMessage {
-                        method: heard.target.unwrap_or_default(),
-                        arguments: heard.arguments.unwrap_or_default(),
-                    });
+                    let message = CallerMessage {
+                        method: heard.target,
+                        arguments: heard.arguments,
+                    };
+                    caller_messages.extend(to_raw_value(&message));
                 }
                 Some(kind::STREAM_ITEM)
                     if bytes <= caps.bytes && stream_items.len() < caps.stream_items =>
@@ -201,18 +221,26 @@ async fn listen(outbox: &Outbox, is_stream: bool, caps: Caps) -> Transcript {
                     stream_items.push(heard.item.unwrap_or_default());
                 }
                 Some(kind::INVOCATION | kind::STREAM_ITEM) => {
-                    transcript.truncated = true;
-                    // A plain method is left to finish, since its result is still wanted.
                     if is_stream {
-                        transcript.outcome = Outcome::Returned(Box::default());
-                        return transcript;
+                        return recording.cut_short();
                     }
+                    // A plain method is left to finish, since its result is still wanted.
+                    recording.truncated = true;
                 }
                 _ => {}
             }
         }
     }
-    transcript
+}
+
+impl Recording {
+    fn cut_short(self) -> Self {
+        Self {
+            outcome: Outcome::Returned(Box::default()),
+            truncated: true,
+            ..self
+        }
+    }
 }
 
 /// A client that says everything at once, and then waits.

@@ -4,6 +4,8 @@
 
 mod argument;
 mod described;
+#[cfg(feature = "hub")]
+pub mod hub;
 mod probe;
 
 use std::{

@@ -43,6 +43,10 @@ impl Mcp {
         });
 
         let catalogue = self.catalogue(&mut problems);
+        #[cfg(all(feature = "hub", feature = "remote"))]
+        problems.extend(self.hub_problem(&catalogue));
+        #[cfg(feature = "hub")]
+        self.router.accept_access_tokens();
         let shadow = Shadow(Application::new(self.router.shadow, &self.wrappers));
         let gate = self.router.record.gates.first().and_then(|gate| {
             let uri = Uri::try_from(Route::parse(&gate.path).with_placeholders());
@@ -101,7 +105,7 @@ impl Mcp {
 
     fn discover(&mut self) -> Findings {
         #[cfg_attr(not(feature = "openapi"), expect(unused_mut))]
-        let mut findings = source::discover(&self.router.record);
+        let mut findings = source::discover(&self.router.record, #[cfg(feature = "hub")] &self.limits);
         #[cfg(feature = "openapi")]
         for document in self.documents.drain(..) {
             source::openapi::discover(document, &self.rules.forwarded, &mut findings);

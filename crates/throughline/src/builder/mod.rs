@@ -5,6 +5,8 @@ mod assemble;
 mod calls;
 #[cfg(feature = "openapi")]
 mod documents;
+#[cfg(all(feature = "hub", feature = "remote"))]
+mod hubs;
 #[cfg(feature = "rmcp")]
 mod official;
 mod tools;
@@ -50,6 +52,8 @@ pub struct Mcp {
     wrappers: Vec<Wrapper>,
     #[cfg(feature = "remote")]
     upstream: Option<crate::replay::Upstream>,
+    #[cfg(all(feature = "hub", feature = "remote"))]
+    runs_hub_tools_in_process: bool,
     limits: Limits,
     rules: Rules,
     page_size: usize,
@@ -83,6 +87,8 @@ impl Mcp {
             wrappers: Vec::new(),
             #[cfg(feature = "remote")]
             upstream: None,
+            #[cfg(all(feature = "hub", feature = "remote"))]
+            runs_hub_tools_in_process: false,
             limits: Limits::default(),
             rules: Rules::default(),
             page_size: 1_000,

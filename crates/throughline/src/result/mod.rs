@@ -5,6 +5,8 @@ mod content;
 mod media;
 mod shape;
 mod stream;
+#[cfg(feature = "hub")]
+mod transcript;
 mod whole;
 
 use std::pin::pin;
@@ -149,10 +151,13 @@ pub(crate) async fn read(
     } else {
         let prefix = within(bounds.deadline, pin!(read_up_to(body, bounds.bytes))).await;
         let prefix = prefix.ok_or(Unread::TimedOut)?.map_err(Unread::Broken)?;
-        if status.is_success() {
-            whole::success(status, &media, &prefix, entry)
-        } else {
-            whole::other(status, &media, &prefix, entry)
+        match &*media.essence {
+            #[cfg(feature = "hub")]
+            crate::tool::Transcript::MEDIA_TYPE if !prefix.is_cut => {
+                transcript::read(&prefix.bytes, entry)
+            }
+            _ if status.is_success() => whole::success(status, &media, &prefix, entry),
+            _ => whole::other(status, &media, &prefix, entry),
         }
     };
 

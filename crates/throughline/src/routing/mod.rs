@@ -3,6 +3,8 @@
 //! Each item behaves as axum's of the same name. A handler becomes a tool only when it is routed
 //! with these functions, on a [`Router`]; plain axum values can be mixed in and publish nothing.
 
+#[cfg(feature = "hub")]
+mod hub;
 mod inspect;
 pub mod method_routing;
 mod record;
@@ -14,6 +16,8 @@ mod verbs;
 pub use axum::routing::{
     IntoMakeService, MethodFilter, Route, RouterAsService, RouterIntoService, future,
 };
+#[cfg(feature = "hub")]
+pub(crate) use hub::{HubMethod, RoutedHub};
 pub use inspect::Inspect;
 pub use method_routing::*;
 pub(crate) use record::{Record, RoutedHandler};

@@ -9,6 +9,8 @@ use crate::annotation::Annotation;
 pub(crate) struct Record {
     pub(crate) handlers: Vec<RoutedHandler>,
     pub(crate) gates: Vec<GateRecord>,
+    #[cfg(feature = "hub")]
+    pub(crate) hubs: Vec<super::RoutedHub>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,12 +33,18 @@ impl Record {
     pub(super) fn merge(&mut self, other: Self) {
         self.handlers.extend(other.handlers);
         self.gates.extend(other.gates);
+        #[cfg(feature = "hub")]
+        self.hubs.extend(other.hubs);
     }
 
     pub(super) fn nest(&mut self, prefix: &str, mut nested: Self) {
         let handlers = nested.handlers.iter_mut().map(|handler| &mut handler.path);
         for path in handlers.chain(nested.gates.iter_mut().map(|gate| &mut gate.path)) {
             *path = nested_path(prefix, path);
+        }
+        #[cfg(feature = "hub")]
+        for hub in &mut nested.hubs {
+            hub.path = nested_path(prefix, &hub.path);
         }
         self.merge(nested);
     }

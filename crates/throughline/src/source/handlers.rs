@@ -3,14 +3,13 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use http::Method;
-use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{Findings, naming};
+use super::{Findings, naming, schemas};
 use crate::{
     annotation::{self, Argument, InputKind},
     routing::RoutedHandler,
-    schema::{Definitions, PlainObject, Types, View, append_description, marks},
+    schema::{PlainObject, Types, View, append_description, marks},
     tool::{Access, Delivery, Encoding, Location, Operation, Parameter, RequestBody, Route, Style},
 };
 
@@ -52,27 +51,7 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
         ));
     }
 
-    let mut generator = SchemaSettings::draft2020_12()
-        .for_deserialize()
-        .into_generator();
-    let mut schemas: Vec<_> = annotation
-        .arguments
-        .iter()
-        .map(|argument| {
-            argument
-                .schema
-                .map(|schema| schema(&mut generator).to_value())
-        })
-        .collect();
-    let mut definitions = generator.take_definitions(true);
-    // A hand-written schema may bring definitions of its own.
-    let own_definitions = definitions
-        .values_mut()
-        .chain(schemas.iter_mut().flatten())
-        .filter_map(take_definitions);
-    let own_definitions: Vec<_> = own_definitions.flatten().collect();
-    definitions.extend(own_definitions);
-
+    let (schemas, definitions) = schemas::of(annotation);
     let route = Route::parse(&handler.path);
     let path_parameter = |name: &str| Parameter {
         name: name.to_owned(),
@@ -126,13 +105,6 @@ fn check_ignored_query(operation: &Operation, arguments: &[Argument]) -> Result<
             ignored.type_name
         )),
         _ => Ok(()),
-    }
-}
-
-fn take_definitions(schema: &mut Value) -> Option<Definitions> {
-    match schema.as_object_mut()?.remove("$defs")? {
-        Value::Object(definitions) => Some(definitions),
-        _ => None,
     }
 }
 

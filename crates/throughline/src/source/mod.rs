@@ -1,9 +1,12 @@
 //! Where tools come from. Each source runs once, at start-up, and gives plain operations.
 
 mod handlers;
+#[cfg(feature = "hub")]
+mod hub;
 mod naming;
 #[cfg(feature = "openapi")]
 pub(crate) mod openapi;
+mod schemas;
 
 use crate::{routing::Record, tool::Operation};
 
@@ -16,8 +19,13 @@ pub(crate) struct Findings {
     pub(crate) warnings: Vec<String>,
 }
 
-pub(crate) fn discover(record: &Record) -> Findings {
+pub(crate) fn discover(
+    record: &Record,
+    #[cfg(feature = "hub")] limits: &crate::Limits,
+) -> Findings {
     let mut findings = Findings::default();
     handlers::discover(&record.handlers, &mut findings);
+    #[cfg(feature = "hub")]
+    hub::discover(&record.hubs, limits, &mut findings);
     findings
 }

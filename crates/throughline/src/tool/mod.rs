@@ -4,9 +4,13 @@ mod delivery;
 mod operation;
 mod options;
 mod route;
+#[cfg(feature = "hub")]
+mod transcript;
 
 pub(crate) use delivery::{Delivery, Destination, Pin};
 pub(crate) use operation::{Access, Encoding, Location, Operation, Parameter, RequestBody, Style};
 pub use options::{ArgumentOptions, ToolOptions};
 pub(crate) use options::{Change, ShapeFn};
 pub(crate) use route::{Piece, Route};
+#[cfg(feature = "hub")]
+pub(crate) use transcript::Transcript;

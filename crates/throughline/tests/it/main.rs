@@ -3,6 +3,8 @@
 mod batches;
 mod diagnostics;
 mod gate;
+#[cfg(feature = "hub")]
+mod hubs;
 #[cfg(feature = "rmcp")]
 mod official_sdk;
 #[cfg(feature = "openapi")]

@@ -1,4 +1,5 @@
 //! Hosts the two hubs that `e2e/hub-contract/README.md` describes, with default options.
+//! `REDIS_URL` gives the first a backplane.
 
 mod auth;
 mod hubs;
@@ -16,9 +17,12 @@ use crate::hubs::{ContractHub, SecureHub};
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
-    let contract = HubServer::new(ContractHub::default())
+    let mut contract = HubServer::new(ContractHub::default())
         .identify(Caller::name)
         .filter(hubs::filter);
+    if let Ok(url) = env::var("REDIS_URL") {
+        contract = contract.redis(&url, "hub-contract").await?;
+    }
     let secure = HubServer::new(SecureHub).identify(Caller::name);
     let handles = (contract.handle(), secure.handle());
     let app = Router::new()

@@ -1,0 +1,85 @@
+//! `#[mcp_tool]` inside a hub. Only this file's output names `throughline`, which a hub that has
+//! no tools does not need.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{Attribute, Error, ImplItem, ImplItemFn, ItemImpl, parse_quote};
+
+use super::parse::Kind;
+use crate::syntax::{self, generated_at};
+use crate::tool::options::Options;
+use crate::tool::parse::Handler;
+use crate::tool::{self, HANDLED};
+
+/// Whether the block's own attribute publishes every method.
+pub(super) fn publishes_all(block: &ItemImpl) -> syn::Result<bool> {
+    let mut is_all = false;
+    for attribute in syntax::named(&block.attrs, "mcp_tool") {
+        let options = Options::of(attribute)?;
+        tool::validate::block_options(&options)?;
+        is_all |= options.all.is_some();
+    }
+    Ok(is_all)
+}
+
+/// The tool that a function is, if it is one.
+pub(super) fn parse(item: &ImplItemFn, kind: &Kind, is_all: bool) -> syn::Result<Option<Handler>> {
+    let is_method = matches!(kind, Kind::Method { .. });
+    match syntax::named(&item.attrs, "mcp_tool").next() {
+        Some(attribute) if !is_method => Err(Error::new_spanned(
+            attribute,
+            "a hook is no tool, though it runs for every tool call; remove this",
+        )),
+        None if !(is_method && is_all) => Ok(None),
+        _ => tool::parse::handler(None, &item.attrs, &item.sig),
+    }
+}
+
+/// Removes what only we understand. Each `#[mcp_tool]` stays, inert, so that its import is used.
+pub(super) fn strip(block: &mut ItemImpl) {
+    let disarm = |attributes: &mut Vec<Attribute>| {
+        for attribute in attributes {
+            if syntax::is_named(attribute, "mcp_tool") {
+                let (path, handled) = (attribute.path(), quote::format_ident!("{HANDLED}"));
+                *attribute = parse_quote!(#[#path(#handled)]);
+            }
+        }
+    };
+    disarm(&mut block.attrs);
+    for item in &mut block.items {
+        if let ImplItem::Fn(item) = item {
+            disarm(&mut item.attrs);
+            tool::parse::strip(&mut Vec::new(), &mut item.sig);
+        }
+    }
+}
+
+/// An expression that describes the method, for its `annotation`.
+pub(super) fn annotation(handler: &Handler, hub: &str, state: &TokenStream) -> TokenStream {
+    let arguments = handler.arguments.iter().map(|argument| {
+        let (ty, marks) = (&argument.ty, &argument.marks);
+        let span = generated_at(marks.like.as_ref().unwrap_or(ty));
+        let kind = quote_spanned!(span=> (&&&&__hub::Probe::<#ty, #state>::NEW).__kind());
+        let described = match &marks.like {
+            _ if marks.is_ignored => quote_spanned!(span=> __tool::ignore(#kind)),
+            Some(like) => quote_spanned!(span=> __tool::describe_like::<#like>(#kind)),
+            None => quote_spanned!(span=> __tool::describe(#kind)),
+        };
+        let options = Some(&marks.options).filter(|options| !options.is_empty());
+        let options = options.iter();
+        quote!(#described #(.with(#options))*)
+    });
+    let arguments = quote!(::std::vec![#(#arguments),*]);
+    let annotation = tool::emit::annotation(handler, Some(hub), &arguments);
+    let place = quote_spanned!(handler.ident.span()=> file: ::core::file!(), line: ::core::line!());
+    quote! {{
+        use ::throughline::__private::hub as __tool;
+
+        #[::throughline::__private::linkme::distributed_slice(__tool::THROUGHLINE_HUB_METHODS)]
+        #[linkme(crate = ::throughline::__private::linkme)]
+        static __THROUGHLINE_HUB_METHOD: (::throughline::__private::Place, &str) =
+            (::throughline::__private::Place { #place }, #hub);
+
+        ::std::boxed::Box::new(::std::sync::Arc::new(#annotation))
+    }}
+}

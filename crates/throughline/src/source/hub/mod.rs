@@ -1,0 +1,131 @@
+//! Hub methods: a call is a `POST` to the hub's path, whose JSON body holds the arguments by name.
+//! An extension on the request makes the hub serve it over an in-memory connection.
+
+mod call;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use http::{Extensions, Method};
+use serde_json::{Map, Value, json};
+use throughline_signalr::__private::Role;
+
+use super::{Findings, naming, schemas};
+use crate::{
+    annotation::{self, hub::THROUGHLINE_HUB_METHODS},
+    limits::Limits,
+    routing::{HubMethod, RoutedHub},
+    schema::marks,
+    tool::{
+        Access, Change, Delivery, Destination, Encoding, Location, Operation, Parameter,
+        RequestBody, Route, Style, ToolOptions,
+    },
+};
+
+pub(super) fn discover(hubs: &[RoutedHub], limits: &Limits, findings: &mut Findings) {
+    let mut mounted = BTreeSet::new();
+    for hub in hubs {
+        for method in &hub.methods {
+            let place = method.annotation.place;
+            mounted.insert(place);
+            match operation(&hub.path, method, limits) {
+                Ok(operation) => findings.operations.push(operation),
+                Err(problem) => findings.problems.push(format!("{place}: {problem}")),
+            }
+        }
+    }
+
+    let marked = THROUGHLINE_HUB_METHODS.iter();
+    let unmounted: BTreeSet<_> = marked
+        .filter(|(place, _)| !mounted.contains(place))
+        .collect();
+    findings.warnings.extend(unmounted.into_iter().map(|(place, hub)| {
+        format!("{place}: this method is marked as a tool, but `{hub}` is not mounted; mount it with `throughline::Router::hub`")
+    }));
+}
+
+fn operation(path: &str, method: &Arc<HubMethod>, limits: &Limits) -> Result<Operation, String> {
+    let annotation = &*method.annotation;
+    if method.returns_stream && annotation.variants.iter().any(|tool| tool.output.is_some()) {
+        return Err(
+            "a stream's result is a list of items, so it has no `output`; remove the option".into(),
+        );
+    }
+    let (schemas, definitions) = schemas::of(annotation);
+    let route = Route::parse(path);
+    let path_parameter = |name: &str| Parameter {
+        name: name.to_owned(),
+        location: Location::Path,
+        style: Style::Commas,
+        schema: json!({ "type": "string" }),
+        required: true,
+    };
+    let mut extensions = Extensions::new();
+    extensions.insert(method.index);
+    extensions.insert(call::in_memory(method.clone(), limits));
+    Ok(Operation {
+        origin: annotation.place.to_string(),
+        default_name: naming::default_name(annotation),
+        description: annotation::doc_text(annotation.docs),
+        method: Method::POST,
+        parameters: route.parameters().map(path_parameter).collect(),
+        route,
+        body: body(method, schemas)?,
+        definitions: Arc::new(definitions),
+        variants: annotation.variants.clone(),
+        warnings: Vec::new(),
+        access: Access::Unknown,
+        delivery: Delivery {
+            destination: Destination::InProcess,
+            extensions,
+            timeout: Some(limits.hub_call_time),
+            ..Delivery::default()
+        },
+    })
+}
+
+/// An object with a field for each of the client's arguments and streams.
+fn body(method: &HubMethod, schemas: Vec<Option<Value>>) -> Result<Option<RequestBody>, String> {
+    let annotation = &*method.annotation;
+    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let described = annotation.arguments.iter().zip(schemas);
+    for (&(name, role), (argument, schema)) in method.parameters.iter().zip(described) {
+        if argument.kind.is_none() {
+            if argument.options.is_some() {
+                return Err(format!(
+                    "`{}` is not an input of the tool; remove its `#[mcp(..)]` or doc comment",
+                    argument.type_name
+                ));
+            }
+            continue;
+        }
+        let is_pinned = |tool: &ToolOptions| {
+            let mut changes = tool.changes.iter();
+            changes.any(|(changed, change)| {
+                changed.trim_start_matches("body.") == name && matches!(change, Change::Pin(_))
+            })
+        };
+        let needs_value = role == Role::Argument && !argument.is_optional;
+        if argument.is_ignored && needs_value && !annotation.variants.iter().all(is_pinned) {
+            return Err(format!(
+                "`{name}` is ignored, so the method would get null for it; make it an `Option`, or give it a constant"
+            ));
+        }
+        let mut schema = schema.unwrap_or_else(marks::ignored);
+        if let Some(options) = &argument.options {
+            options.mark(&mut schema);
+        }
+        if properties.insert(name.to_owned(), schema).is_some() {
+            return Err(format!("two parameters are named `{name}`; rename one"));
+        }
+        if !argument.is_optional && !argument.is_ignored {
+            required.push(name);
+        }
+    }
+    Ok((!properties.is_empty()).then(|| RequestBody {
+        encoding: Encoding::Json,
+        content_type: Encoding::Json.usual_content_type(),
+        field_styles: Vec::new(),
+        schema: json!({ "type": "object", "properties": properties, "required": required }),
+        required: true,
+    }))
+}

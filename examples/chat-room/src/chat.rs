@@ -1,0 +1,117 @@
+//! The room itself. Browsers and agents call the same methods, behind the same guards.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures_util::{Stream, stream};
+use sample_support::{Admin, User};
+use serde::Serialize;
+use serde_json::json;
+use throughline::mcp_tool;
+use throughline_signalr::{Context, HubError, hub};
+use uuid::Uuid;
+
+const MESSAGES_KEPT: usize = 50;
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Clone, Serialize)]
+struct Message {
+    id: u64,
+    user: String,
+    text: String,
+}
+
+/// Each server remembers only the messages that were sent through it. An application that runs
+/// several would keep them in its database.
+#[derive(Default)]
+pub(crate) struct ChatHub {
+    recent: Mutex<VecDeque<Message>>,
+}
+
+#[hub]
+impl ChatHub {
+    /// Returns the latest messages in the room, oldest first.
+    #[mcp_tool(read_only)]
+    async fn get_recent_messages(&self) -> VecDeque<Message> {
+        self.recent().clone()
+    }
+
+    /// Tells the caller who they are signed in as.
+    #[mcp_tool(read_only)]
+    async fn who_am_i(&self, user: Option<User>, context: Context) -> Result<(), HubError> {
+        let who =
+            json!({ "name": user.map(|user| user.name), "user_identifier": context.user_id() });
+        Ok(context.caller().send("whoami", (who,)).await?)
+    }
+
+    /// Counts from 1, as a stream.
+    #[mcp_tool(read_only)]
+    async fn count(
+        &self,
+        #[mcp(description = "The last number.")] up_to: u32,
+    ) -> impl Stream<Item = u32> {
+        stream::iter(1..=up_to)
+    }
+
+    /// Sends a message to everyone in the room.
+    #[mcp_tool]
+    async fn send_message(
+        &self,
+        user: User,
+        context: Context,
+        #[mcp(description = "What to say, as plain text of at most 2,000 characters.")]
+        text: String,
+    ) -> Result<Message, HubError> {
+        if text.trim().is_empty() || text.chars().count() > LONGEST_MESSAGE {
+            return Err(HubError::new(format!(
+                "A message has 1 to {LONGEST_MESSAGE} characters."
+            )));
+        }
+        let message = Message {
+            id: new_id(),
+            user: user.name,
+            text,
+        };
+        self.remember(message.clone());
+        context.all().send("message", (&message,)).await?;
+        Ok(message)
+    }
+
+    /// Deletes a message for everyone in the room.
+    #[mcp_tool(destructive, idempotent)]
+    async fn delete_message(
+        &self,
+        _: Admin,
+        context: Context,
+        #[mcp(description = "The message's `id`.")] id: u64,
+    ) -> Result<(), HubError> {
+        // An unknown id is no error: browsers may still show a message that this server has
+        // forgotten, or that came through another.
+        self.recent().retain(|message| message.id != id);
+        Ok(context.all().send("deleted", (id,)).await?)
+    }
+
+    /// For the page's buttons. It has no `#[mcp_tool]`, so it is no tool.
+    async fn can_delete(&self, admin: Option<Admin>) -> bool {
+        admin.is_some()
+    }
+}
+
+impl ChatHub {
+    fn recent(&self) -> MutexGuard<'_, VecDeque<Message>> {
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn remember(&self, message: Message) {
+        let mut recent = self.recent();
+        if recent.len() == MESSAGES_KEPT {
+            recent.pop_front();
+        }
+        recent.push_back(message);
+    }
+}
+
+/// Random, so that two servers do not give the same id, and of 48 bits, which JavaScript holds.
+fn new_id() -> u64 {
+    Uuid::new_v4().as_u64_pair().0 >> 16
+}
