@@ -15,4 +15,6 @@ pages! {
     authoring: "docs/authoring.md",
     getting_started: "docs/getting-started.md",
     options: "docs/options.md",
+    hubs: "docs/hubs.md",
+    several_servers: "docs/several-servers.md",
 }

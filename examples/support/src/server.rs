@@ -10,7 +10,8 @@ use tracing_subscriber::EnvFilter;
 
 /// Logs to standard error, as `RUST_LOG` says. By default, rmcp's lines about each request are left out.
 pub fn start_logging() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,rmcp=warn"));
+    let filter =
+        EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,rmcp=warn"));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(io::stderr)

@@ -105,7 +105,11 @@ impl Mcp {
 
     fn discover(&mut self) -> Findings {
         #[cfg_attr(not(feature = "openapi"), expect(unused_mut))]
-        let mut findings = source::discover(&self.router.record, #[cfg(feature = "hub")] &self.limits);
+        let mut findings = source::discover(
+            &self.router.record,
+            #[cfg(feature = "hub")]
+            &self.limits,
+        );
         #[cfg(feature = "openapi")]
         for document in self.documents.drain(..) {
             source::openapi::discover(document, &self.rules.forwarded, &mut findings);

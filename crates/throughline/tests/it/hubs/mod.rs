@@ -1,0 +1,7 @@
+//! Hub methods as tools.
+
+mod access;
+mod authoring;
+mod calls;
+mod fixture;
+mod lifetime;
