@@ -49,7 +49,7 @@ fn present<'a>(transcript: Transcript<'a>, entry: &Entry) -> Option<ToolResult> 
         if captured.is_empty() {
             return Some(whole::from_json(value, entry));
         }
-        if entry.has_output_schema {
+        if entry.output_schema.is_some() {
             // The schema describes the value alone, and clients hold the result to it.
             let mut result = whole::from_json(value, entry);
             result.add_note(json::object(captured));

@@ -47,14 +47,21 @@ impl ShopHub {
     async fn find(
         &self,
         State(shop): State<&'static str>,
-        call: ToolCall,
+        call: Option<ToolCall>,
         /// What to look for.
         text: String,
         #[mcp(name = "max_price", example = 10)] most: Option<u8>,
         #[mcp_ignore] trace: Option<WithoutSchema>,
         #[mcp(like = Option<String>)] colour: Option<WithoutSchema>,
     ) -> Value {
-        json!([shop, call.name(), text, most, trace, colour])
+        json!([
+            shop,
+            call.as_ref().map(ToolCall::name),
+            text,
+            most,
+            trace,
+            colour
+        ])
     }
 
     /// Orders goods.
