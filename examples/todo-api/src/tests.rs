@@ -9,7 +9,8 @@ use crate::app;
 /// Calls a tool that must answer with an object.
 async fn call(client: &TestClient, tool: &str, arguments: Value) -> Value {
     let result = client.call(tool, arguments).await.unwrap();
-    result.structured().expect(result.text()).clone()
+    assert!(!result.is_error(), "{result:?}");
+    result.structured().unwrap().clone()
 }
 
 /// Calls a tool that must fail with this status.
