@@ -6,6 +6,11 @@ COPY . .
 RUN cargo build --locked --release \
     --package todo-api --package book-catalog --package chat-room --package booking-notes
 
+FROM node:22-bookworm-slim AS chat-client
+WORKDIR /client
+COPY examples/chat-room/package.json examples/chat-room/package-lock.json ./
+RUN npm ci
+
 FROM debian:bookworm-slim AS samples
 COPY --from=build \
     /src/target/release/todo-api \
@@ -13,6 +18,8 @@ COPY --from=build \
     /src/target/release/chat-room \
     /src/target/release/booking-notes \
     /usr/local/bin/
+# chat-room reads the SignalR client from the folder that it was built in.
+COPY --from=chat-client /client/node_modules/@microsoft /src/examples/chat-room/node_modules/@microsoft
 # Inside the container. Compose publishes the ports on loopback only.
 ENV HOST=0.0.0.0
 USER nobody

@@ -57,7 +57,9 @@ function build() {
 async function main() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major * 100 + minor < 2219) throw new Error(`Inspector needs Node.js 22.19 or later, not ${process.version}.`);
-  if (!existsSync(INSPECTOR)) execSync("npm ci", { cwd: DEMO, stdio: "inherit" });
+  for (const cwd of [DEMO, join(DEMO, "../examples/chat-room")]) {
+    if (!existsSync(join(cwd, "node_modules"))) execSync("npm ci", { cwd, stdio: "inherit" });
+  }
   const programs = process.env.SAMPLES_DIR ?? build();
 
   const folder = mkdtempSync(join(tmpdir(), "throughline-demo-"));
