@@ -15,6 +15,7 @@ const OUTPUT_KEPT = 1_000_000;
  * @typedef {object} Server
  * @property {string} url Scheme, host and port, with no trailing slash.
  * @property {number} port
+ * @property {number | undefined} pid
  * @property {() => string} output What it has printed so far, on both streams.
  * @property {(signal?: NodeJS.Signals) => Promise<number | null>} stop Waits for the exit, and gives its code.
  */
@@ -98,7 +99,7 @@ export async function startProcess(command, { env = {}, args = [], port, ready =
     }
     await sleep(50);
   }
-  return { url, port, output: () => output, stop };
+  return { url, port, pid: child.pid, output: () => output, stop };
 }
 
 /** @param {string} url */

@@ -1,0 +1,115 @@
+"""Measures each way of serving one API in interleaved rounds, and prints the medians and their ratios."""
+
+import argparse
+import json
+import statistics
+import sys
+from dataclasses import astuple
+from pathlib import Path
+
+from load import LOAD_CORE, SERVER_CORE, Figures, Work, measure, running
+
+HERE = Path(__file__).parent
+REVISION = "2026-07-28"
+
+
+def mcp(method: str, params: dict[str, object], proof: tuple[str, int]) -> Work:
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": REVISION,
+        "io.modelcontextprotocol/clientInfo": {"name": "bench", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    headers = {
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+        "Authorization": "Bearer member",
+        "MCP-Protocol-Version": REVISION,
+        "Mcp-Method": method,
+    }
+    if "name" in params:
+        headers["Mcp-Name"] = str(params["name"])
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {**params, "_meta": meta}}
+    return Work("/mcp", headers, json.dumps(message, separators=(",", ":")), proof)
+
+
+SMALL_GET = Work("/items/123", {"Authorization": "Bearer member"}, None, ("Item number 123", 1))
+LARGE_GET = Work("/items", {"Authorization": "Bearer member"}, None, ("Item number", 500))
+SMALL_CALL = mcp("tools/call", {"name": "get_item", "arguments": {"id": 123}}, ("Item number 123", 2))
+LARGE_CALL = mcp("tools/call", {"name": "list_items", "arguments": {}}, ("Item number", 1000))
+
+# What is compared, the two rows whose CPU is divided, a factor, and the most that the ratio may be.
+TARGETS = [
+    ("Small call, to rmcp", "Throughline, small", "rmcp, small", 1, 0.37),
+    ("98 KB call, to rmcp", "Throughline, large", "rmcp, large", 1, 0.45),
+    ("Ordinary request, to axum alone", "Throughline, ordinary request", "axum, small", 1, 1.05),
+    ("Call among 1,000 tools, to among 10", "Throughline, small, 1,000 tools", "Throughline, small", 1, 1.1),
+    ("Listing per tool, 1,000 to 100", "Per-caller listing, 1,000", "Per-caller listing, 100", 0.1, 1.1),
+    ("Listing per tool, to a direct request", "Per-caller listing, 1,000", "axum, small", 0.001, 1),
+    ("The program, to rmcp-openapi", "The program, small", "rmcp-openapi, small", 1, 0.25),
+]
+
+
+def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str], str, Work]]:
+    server = [str(options.programs / "bench-server")]
+    document = str(HERE / "openapi.json")
+    program = [str(options.programs / "throughline"), "serve", "--openapi", document, "--base-url", upstream]
+    callable_servers = {
+        "Throughline": [*server, "throughline"],
+        "Throughline on rmcp": [*server, "throughline-rmcp"],
+        "rmcp": [*server, "rmcp"],
+        "FastMCP": [options.fastmcp_python, str(HERE / "fastmcp_server.py")],
+        "The program": [*program, "--listen", "127.0.0.1:{port}"],
+    }
+    if options.rmcp_openapi:
+        callable_servers["rmcp-openapi"] = [options.rmcp_openapi, document, "--base-url", upstream, "--port", "{port}"]
+
+    found = {
+        "axum, small": ([*server, "axum"], SMALL_GET),
+        "Throughline, ordinary request": ([*server, "throughline"], SMALL_GET),
+        "Throughline, small, behind a gate": ([*server, "throughline-gated"], SMALL_CALL),
+        "Throughline, small, 1,000 tools": ([*server, "throughline", "1000"], SMALL_CALL),
+        **{f"{name}, small": (command, SMALL_CALL) for name, command in callable_servers.items()},
+        "axum, large": ([*server, "axum"], LARGE_GET),
+        **{f"{name}, large": (command, LARGE_CALL) for name, command in callable_servers.items()},
+    }
+    for tools in (100, 1000):
+        listing = mcp("tools/list", {}, ("inputSchema", tools))
+        found[f"Per-caller listing, {tools:,}"] = ([*server, "throughline-gated", str(tools)], listing)
+    pinned = {name: (command, SERVER_CORE, work) for name, (command, work) in found.items()}
+    pinned["Throughline, small, two threads"] = ([*server, "throughline"], f"{SERVER_CORE},{LOAD_CORE}", SMALL_CALL)
+    return {name: row for name, row in pinned.items() if not options.only or any(map(name.__contains__, options.only))}
+
+
+def report(medians: dict[str, Figures]) -> None:
+    print("| Server and work | CPU, µs | p50, ms | p99, ms | Peak, MiB |\n| --- | ---: | ---: | ---: | ---: |")
+    for name, figures in medians.items():
+        print("| {} | {:,.1f} | {:,.2f} | {:,.2f} | {:,.0f} |".format(name, *astuple(figures)))
+    print("\n| CPU ratio | Measured | Target |\n| --- | ---: | ---: |")
+    for name, ours, theirs, factor, target in TARGETS:
+        if ours in medians and theirs in medians:
+            ratio = medians[ours].cpu_microseconds * factor / medians[theirs].cpu_microseconds
+            print(f"| {name} | {ratio:.2f} | {target}{'' if ratio <= target else ', missed'} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=Path, required=True, help="the folder of the release builds")
+    parser.add_argument("--fastmcp-python", required=True)
+    parser.add_argument("--rmcp-openapi", help="the rmcp-openapi-server program")
+    parser.add_argument("--only", action="append", help="only the rows whose name holds this text")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=3)
+    options = parser.parse_args()
+
+    runs: dict[str, list[Figures]] = {}
+    with running([str(options.programs / "bench-server"), "axum"], LOAD_CORE) as (_, upstream):
+        for number in range(1, options.rounds + 1):
+            for name, (command, cores, work) in rows(options, upstream).items():
+                runs.setdefault(name, []).append(measure(command, cores, work, options.seconds))
+                print(f"round {number}: {name}: {runs[name][-1].cpu_microseconds:.1f} µs", file=sys.stderr)
+    columns = {name: zip(*map(astuple, figures), strict=True) for name, figures in runs.items()}
+    report({name: Figures(*map(statistics.median, values)) for name, values in columns.items()})
+
+
+if __name__ == "__main__":
+    main()

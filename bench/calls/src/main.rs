@@ -1,0 +1,76 @@
+//! `bench-server WAY [TOOLS]` serves one API in one of the ways that `bench/run` compares.
+
+mod hand_written;
+mod items;
+
+use std::{env, process::ExitCode};
+
+use axum::{
+    BoxError,
+    extract::FromRequestParts,
+    http::{StatusCode, request::Parts},
+};
+use throughline::{Mcp, Router, Visibility, routing::get, tool};
+
+/// The least that a guard can do, so that the figures show our part of a dry run.
+struct Member;
+
+impl<S: Sync> FromRequestParts<S> for Member {
+    type Rejection = StatusCode;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, StatusCode> {
+        let token = parts
+            .headers
+            .get("authorization")
+            .filter(|token| *token == "Bearer member");
+        token.map(|_| Self).ok_or(StatusCode::UNAUTHORIZED)
+    }
+}
+
+fn api(tools: usize) -> Router {
+    let api = Router::new()
+        .route("/items", get(items::list_items))
+        .route("/items/{id}", get(items::get_item));
+    (2..tools).fold(api, |api, number| {
+        let other = tool!(
+            "shelf",
+            "Gives one item of a shelf.",
+            |_: Member, id: axum::extract::Path<usize>| items::get_item(id)
+        );
+        api.route(&format!("/shelf_{number}/{{id}}"), get(other))
+    })
+}
+
+fn publish(api: Router) -> Mcp {
+    Mcp::new(api).naming(|tool| {
+        if tool.name() == "shelf" {
+            tool.route().replace("/{id}", "").replace('/', "")
+        } else {
+            tool.name().to_owned()
+        }
+    })
+}
+
+async fn serve() -> Result<(), BoxError> {
+    let way = env::args().nth(1).unwrap_or_default();
+    let api = api(env::args().nth(2).map_or(Ok(10), |tools| tools.parse())?);
+    let listener = sample_support::bind(5090).await?;
+    let mcp = match &*way {
+        "axum" => return Ok(axum::serve(listener, api.into_axum()).await?),
+        "rmcp" => return Ok(axum::serve(listener, hand_written::router()).await?),
+        "throughline" => publish(api).allow_anonymous(),
+        "throughline-gated" => publish(api.mcp_gate::<Member>()).visibility(Visibility::Authorized),
+        "throughline-rmcp" => publish(api).allow_anonymous().rmcp(),
+        _ => {
+            return Err(
+                "name a way: axum, rmcp, throughline, throughline-gated or throughline-rmcp".into(),
+            );
+        }
+    };
+    Ok(axum::serve(listener, mcp.build()?).await?)
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    sample_support::exit(serve().await)
+}
