@@ -10,6 +10,7 @@ macro_rules! pages {
 }
 
 pages! {
+    protocol: "docs/protocol.md",
     openapi: "docs/openapi.md",
     access: "docs/access.md",
     authoring: "docs/authoring.md",

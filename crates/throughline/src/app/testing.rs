@@ -5,7 +5,7 @@
 //! use throughline::{Mcp, Router, mcp_tool, routing::get};
 //!
 //! /// Says hello.
-//! #[mcp_tool]
+//! #[mcp_tool(name = "greet")]
 //! async fn greet() -> &'static str {
 //!     "Hello"
 //! }

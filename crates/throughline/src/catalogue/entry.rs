@@ -133,6 +133,10 @@ impl Entry {
         })
     }
 
+    pub(crate) fn listing_bytes(&self) -> usize {
+        r#"{"name":"""#.len() + self.name.len() + self.listing.len()
+    }
+
     /// Its element of `tools/list`.
     pub(crate) fn write_listing(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(br#"{"name":"#);

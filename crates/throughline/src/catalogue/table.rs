@@ -31,16 +31,13 @@ impl fmt::Display for Catalogue {
             )?;
         }
 
-        let mut listing = Vec::new();
-        self.tools
-            .iter()
-            .for_each(|tool| tool.0.write_listing(&mut listing));
+        let bytes: usize = self.tools.iter().map(|tool| tool.0.listing_bytes()).sum();
         let plural = if self.tools.len() == 1 { "" } else { "s" };
         write!(
             f,
             "\n{} tool{plural}, {} bytes to list",
             self.tools.len(),
-            listing.len()
+            bytes
         )?;
         self.warnings()
             .try_for_each(|warning| write!(f, "\nwarning: {warning}"))

@@ -2,10 +2,11 @@
 
 mod number;
 mod read;
+mod scan;
 mod survey;
 mod write;
 
 pub(crate) use number::{as_integer, is_number};
 pub(crate) use read::{Kind, Members, duplicate_key, elements, member, members, string, trimmed};
 pub(crate) use survey::{nests_deeper_than, survey};
-pub(crate) use write::{array, excerpt, object, quote, write_string};
+pub(crate) use write::{array, excerpt, object, quote, room_for_string, write_string};

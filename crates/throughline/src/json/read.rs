@@ -1,10 +1,6 @@
-use std::{borrow::Cow, collections::HashSet, fmt};
+use std::{borrow::Cow, collections::HashSet};
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use super::scan::{DEEPEST, Scanner};
 
 /// An object's keys, decoded, each with the text of its value. Duplicates are kept.
 pub(crate) type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
@@ -35,15 +31,14 @@ impl Kind {
 
 /// The value in `text` without the white space around it, if `text` is JSON.
 pub(crate) fn trimmed(text: &str) -> Option<&str> {
-    serde_json::from_str::<&RawValue>(text)
-        .ok()
-        .map(RawValue::get)
+    Scanner::new(text).whole(|scanner, at| scanner.value(at, DEEPEST))
 }
 
 pub(crate) fn members(text: &str) -> Option<Members<'_>> {
-    serde_json::from_str::<Object<'_>>(text)
-        .ok()
-        .map(|object| object.0)
+    let mut members = Vec::new();
+    let add = |key, value| unquoted(key).map(|key| members.push((key, value)));
+    Scanner::new(text).whole(|scanner, at| scanner.object(at, DEEPEST, add))?;
+    Some(members)
 }
 
 pub(crate) fn member<'a>(members: &Members<'a>, key: &str) -> Option<&'a str> {
@@ -54,15 +49,22 @@ pub(crate) fn member<'a>(members: &Members<'a>, key: &str) -> Option<&'a str> {
 }
 
 pub(crate) fn elements(text: &str) -> Option<Vec<&str>> {
-    let elements = serde_json::from_str::<Vec<&RawValue>>(text).ok()?;
-    Some(elements.into_iter().map(RawValue::get).collect())
+    let mut elements = Vec::new();
+    Scanner::new(text)
+        .whole(|scanner, at| scanner.array(at, DEEPEST, |element| elements.push(element)))?;
+    Some(elements)
 }
 
 /// The content of a JSON string.
 pub(crate) fn string(text: &str) -> Option<Cow<'_, str>> {
-    serde_json::from_str::<Text<'_>>(text)
-        .ok()
-        .map(|text| text.0)
+    unquoted(Scanner::new(text).whole(Scanner::string)?)
+}
+
+fn unquoted(string: &str) -> Option<Cow<'_, str>> {
+    if string.contains('\\') {
+        return serde_json::from_str(string).ok().map(Cow::Owned);
+    }
+    string.get(1..string.len() - 1).map(Cow::Borrowed)
 }
 
 pub(crate) fn duplicate_key<'m>(members: &'m Members<'_>) -> Option<&'m str> {
@@ -74,30 +76,4 @@ pub(crate) fn duplicate_key<'m>(members: &'m Members<'_>) -> Option<&'m str> {
         keys.find(|&(_, key)| !seen.insert(key))
     };
     repeated.map(|(_, key)| key)
-}
-
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-struct Object<'a>(Members<'a>);
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Object(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((Text(key), value)) = map.next_entry::<Text<'de>, &RawValue>()? {
-            self.0.push((key, value.get()));
-        }
-        Ok(self)
-    }
 }

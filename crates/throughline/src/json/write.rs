@@ -1,5 +1,10 @@
+/// The free space that `write_string` needs, in case every byte has the longest escape.
+pub(crate) fn room_for_string(text: &str) -> usize {
+    text.len() * 6 + 64
+}
+
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
-    serde_json::to_writer(out, text).expect("writing a string to memory cannot fail");
+    json_escape_simd::escape_into(text, out);
 }
 
 pub(crate) fn quote(text: &str) -> String {

@@ -68,17 +68,18 @@ impl Block {
     }
 
     pub(super) fn size_hint(&self) -> usize {
-        let (Self::Text { text: data }
-        | Self::Image { data, .. }
-        | Self::Audio { data, .. }
-        | Self::Resource {
-            resource:
-                Resource {
-                    data: ResourceData::Text(data) | ResourceData::Blob(data),
-                    ..
-                },
-        }) = self;
-        data.len() + data.len() / 8 + 64
+        match self {
+            Self::Text { text } => json::room_for_string(text),
+            Self::Image { data, .. }
+            | Self::Audio { data, .. }
+            | Self::Resource {
+                resource:
+                    Resource {
+                        data: ResourceData::Text(data) | ResourceData::Blob(data),
+                        ..
+                    },
+            } => data.len() + 256,
+        }
     }
 
     pub(super) fn write(&self, out: &mut Vec<u8>) {

@@ -88,10 +88,9 @@ impl ToolResult {
         value.is_some_and(|value| value.is_ok_and(|value| conforms(&value, schema)))
     }
 
-    /// About as many bytes as `write` adds.
+    /// Room for `write`. What escaping leaves unused holds the structured copy.
     pub(crate) fn size_hint(&self) -> usize {
-        let once: usize = self.blocks.iter().map(Block::size_hint).sum();
-        if self.is_structured { once * 2 } else { once }
+        self.blocks.iter().map(Block::size_hint).sum()
     }
 
     /// Writes the members of a `CallToolResult`, with no braces around them.

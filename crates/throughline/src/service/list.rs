@@ -19,6 +19,20 @@ pub(crate) enum Page<'a> {
 }
 
 impl Page<'_> {
+    /// Room for `write`.
+    pub(crate) fn size_hint(&self) -> usize {
+        match self {
+            Self::Tools { tools, .. } => {
+                tools
+                    .iter()
+                    .map(|tool| tool.0.listing_bytes() + 1)
+                    .sum::<usize>()
+                    + 1024
+            }
+            Self::SearchMode => 0,
+        }
+    }
+
     /// Writes the members of a `ListToolsResult`, with no braces around them.
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(br#""tools":"#);

@@ -9,7 +9,6 @@ use std::{
 
 use axum::{
     extract::{FromRequestParts, Path, Request},
-    handler::Handler,
     middleware::{Next, from_fn},
     response::{IntoResponse, Redirect, Response},
 };

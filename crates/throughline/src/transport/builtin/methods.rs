@@ -128,7 +128,7 @@ impl Protocol {
                     .map(|_| string("cursor"))
                     .transpose()?;
                 let page = Box::pin(self.service.list(exchange.caller, cursor.as_deref())).await?;
-                Ok(Reply::result(id, 0, |out| {
+                Ok(Reply::result(id, page.size_hint(), |out| {
                     self.results
                         .write_cacheable(out, era, |out| page.write(out))
                 }))
