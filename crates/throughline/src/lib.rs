@@ -1,4 +1,46 @@
 //! Publishes the web API that you already have as MCP tools.
+//!
+//! Each call becomes a real request through the application's own middleware, so no route, type or
+//! access rule is declared twice.
+//!
+//! ```no_run
+//! use axum::extract::Path;
+//! use throughline::{Mcp, Router, mcp_tool, routing::get}; // was: axum::{Router, routing::get}
+//!
+//! /// Greets someone.
+//! #[mcp_tool]
+//! async fn greet(Path(name): Path<String>) -> String {
+//!     format!("Hello, {name}")
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let api = Router::new().route("/greetings/{name}", get(greet));
+//!     let app = Mcp::new(api).allow_anonymous().build()?; // the API as before, plus /mcp
+//!
+//!     let listener = tokio::net::TcpListener::bind("127.0.0.1:3000").await?;
+//!     Ok(axum::serve(listener, app).await?)
+//! }
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Publish a handler | [`mcp_tool`], or [`tool!`] for a closure |
+//! | Guard the endpoint | [`Router::mcp_gate`], [`Anonymous`], [`OAuth`] |
+//! | List per caller | [`Visibility`] |
+//! | Change anything else | [`Mcp`], [`Limits`] |
+//! | Test your tools | [`testing`] |
+//!
+//! # Features
+//!
+//! All are off by default.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `hub` | The methods of a SignalR hub as tools: `Router::hub` |
+//! | `openapi` | The operations of an OpenAPI document as tools: `Mcp::openapi` |
+//! | `remote` | Calls as real HTTP requests: `Mcp::execute_over_http` |
+//! | `rmcp` | The official SDK as the protocol layer: `Mcp::rmcp` |
 
 // Lets unit tests use the macros, which name this crate.
 #[cfg(test)]

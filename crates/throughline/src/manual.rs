@@ -10,6 +10,7 @@ macro_rules! pages {
 }
 
 pages! {
+    readme: "README.md",
     protocol: "docs/protocol.md",
     openapi: "docs/openapi.md",
     access: "docs/access.md",
