@@ -84,10 +84,14 @@ pub(super) fn for_header(header: &str) -> String {
 
 /// The first of `name`, `name_2`, `name_3` and so on that is free.
 pub(super) fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    free_after(name, &mut 1, is_taken)
+}
+
+/// Goes on from `number`, so that many namesakes do not each count from the start.
+fn free_after(name: &str, number: &mut usize, is_taken: impl Fn(&str) -> bool) -> String {
     let mut candidate = shortened(name.to_owned());
-    let mut number = 1;
     while is_taken(&candidate) {
-        number += 1;
+        *number += 1;
         candidate = shortened(format!("{name}_{number}"));
     }
     candidate
@@ -104,6 +108,7 @@ pub(super) fn make_unique(entries: &mut [Entry], problems: &mut Vec<String>) {
     });
     let mut wanted: HashSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
     let mut owners = HashMap::<String, String>::new();
+    let mut numbers = HashMap::new();
     for entry in entries {
         let Entry { name, origin, .. } = &*entry;
         let place = format!("{} {} at {origin}", entry.method, entry.route.template);
@@ -121,7 +126,8 @@ pub(super) fn make_unique(entries: &mut [Entry], problems: &mut Vec<String>) {
             Some(owner) => {
                 let warning =
                     format!("`{name}` is taken by {owner}; give one of them a name of its own");
-                entry.name = first_free(name, |candidate| wanted.contains(candidate));
+                let number = numbers.entry(name.clone()).or_insert(1);
+                entry.name = free_after(name, number, |candidate| wanted.contains(candidate));
                 entry.warnings.push(warning);
                 wanted.insert(entry.name.clone());
             }

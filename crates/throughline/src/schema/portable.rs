@@ -63,7 +63,8 @@ pub(crate) fn portable(schema: &Value, definitions: &Definitions, nulls: Nulls) 
         }
         .convert(schema, depth, 0)
     };
-    let converted = (1..=DEEPEST).rev().find_map(attempt);
+    // An attempt that fails costs the whole budget, so after one the search starts from the top.
+    let converted = attempt(DEEPEST).or_else(|| (1..DEEPEST).map_while(attempt).last());
     let mut converted =
         Value::from(converted.unwrap_or_else(|| cut(schema, definitions, TOO_DEEP)));
     finish(&mut converted, nulls);

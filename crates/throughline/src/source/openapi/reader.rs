@@ -6,7 +6,13 @@ use super::{
     document::Document, listing::Entry, parameters, schemas::Schemas, security::Security,
     upstream::Upstream,
 };
-use crate::tool::{Parameter, RequestBody, Route};
+use crate::{
+    schema::View,
+    tool::{Parameter, RequestBody, Route},
+};
+
+/// No model could use more, and planning and binding compare each with the others.
+const MOST_INPUTS: usize = 5_000;
 
 /// What following one parameter's reference counts as, in bytes.
 const PARAMETER_WEIGHT: usize = 64;
@@ -65,6 +71,16 @@ impl<'a> Reader<'a> {
             Some(body) => Some(self.request_body(body, media_type)?),
             None => self.body_from_parameters(entry, &declared, media_type)?,
         };
+        let fields = offer.as_ref().map_or(0, |offer| {
+            View::new(&offer.schema, &self.schemas.definitions)
+                .properties()
+                .count()
+        });
+        if parameters.len() + fields > MOST_INPUTS {
+            return Err(format!(
+                "it has more than {MOST_INPUTS} parameters and body fields"
+            ));
+        }
         Ok(Inputs {
             parameters,
             body: offer.map(|offer| self.body(offer)).transpose()?,

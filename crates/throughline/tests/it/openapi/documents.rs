@@ -267,6 +267,30 @@ fn references_that_explode_are_refused() {
 }
 
 #[test]
+fn an_operation_with_absurdly_many_fields_is_skipped() {
+    let api = publish(linked(
+        1,
+        1,
+        |_| json!({ "properties": (0..5_001).map(|n| (format!("p{n}"), json!({}))).collect::<Map<_, _>>() }),
+    ));
+    assert!(api.names().is_empty());
+    assert_mentions(&api.warnings()[0], &["more than 5000"]);
+}
+
+#[test]
+fn operations_that_share_an_id_are_numbered() {
+    let paths: String = (0..2_000).map(|n| format!("\n  /p{n}: *item")).collect();
+    let api = publish(
+        yaml(&format!(
+            "x-item: &item {{get: {{operationId: same}}}}\npaths:{paths}"
+        ))
+        .all(),
+    );
+    assert_eq!(api.names().len(), 2_000);
+    assert!(api.names().contains(&"same_2000"));
+}
+
+#[test]
 fn long_chains_and_deep_nesting_do_not_overflow_the_stack() {
     let chain = linked(
         1,
