@@ -7,7 +7,7 @@ use libfuzzer_sys::{
     fuzz_target,
 };
 use serde_json::{Value, json};
-use throughline::{Mcp, OpenApi, SchemaProfile};
+use throughline::{Mcp, OpenApiTools, SchemaProfile};
 use throughline_fuzz::{call, text};
 
 static EXAMPLES: LazyLock<[Value; 3]> = LazyLock::new(|| {
@@ -90,7 +90,7 @@ fn run(mut input: Unstructured<'_>) -> Result<()> {
     let start: &[u8] = if input.ratio(1, 8)? { b"---\n" } else { b"" };
     let length = input.int_in_range(0..=24)?.min(input.len());
     let changes = input.bytes(length)?;
-    let document = OpenApi::from_text([start, &text(input, example, WORDS)?].concat());
+    let document = OpenApiTools::from_text([start, &text(input, example, WORDS)?].concat());
 
     let profile = if is_portable {
         SchemaProfile::Portable

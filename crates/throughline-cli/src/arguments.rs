@@ -87,7 +87,7 @@ pub(crate) struct Common {
     read_only: bool,
 
     /// Offer three tools that search, describe and call the others, for a large API
-    #[arg(long, visible_alias = "search-mode")]
+    #[arg(long)]
     search: bool,
 
     #[command(

@@ -4,7 +4,7 @@ use std::{env, time::Duration};
 
 use axum::BoxError;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header::AUTHORIZATION};
-use throughline::OpenApi;
+use throughline::OpenApiTools;
 
 use crate::{
     config::{Config, Select, Upstream},
@@ -21,14 +21,14 @@ pub(crate) enum Purpose {
     Listing,
 }
 
-pub(crate) async fn load(config: &Config, purpose: Purpose) -> Result<OpenApi, BoxError> {
+pub(crate) async fn load(config: &Config, purpose: Purpose) -> Result<OpenApiTools, BoxError> {
     let place = config.openapi.as_deref();
     let place = place.ok_or("no document is named; give --openapi, or `openapi` in the file")?;
     let headers = headers(&config.upstream, purpose)?;
     let mut api = if fetch::is_url(place) {
         download(place, config.base_url.as_deref(), &headers).await?
     } else {
-        OpenApi::from_file(place)
+        OpenApiTools::from_file(place)
     };
     api = select(api, &config.select)?;
     if let Some(folder) = &config.reference_root {
@@ -40,10 +40,10 @@ pub(crate) async fn load(config: &Config, purpose: Purpose) -> Result<OpenApi, B
         }
     }
     for (name, value) in &headers {
-        api = api.header(name.clone(), value.clone());
+        api = api.send_header(name.clone(), value.clone());
     }
     for (name, variable) in &config.upstream.query_env {
-        api = api.query(name, secret(variable, purpose)?);
+        api = api.send_query(name, secret(variable, purpose)?);
     }
     if config.upstream.same_resource {
         api = api.same_resource();
@@ -59,7 +59,7 @@ async fn download(
     place: &str,
     base_url: Option<&str>,
     headers: &HeaderMap,
-) -> Result<OpenApi, String> {
+) -> Result<OpenApiTools, String> {
     let url = fetch::parse_url(place, "the document's address")?;
     let base_url = base_url.and_then(|text| text.parse().ok());
     let is_the_api = base_url.is_some_and(|base| fetch::have_one_origin(&base, &url));
@@ -74,10 +74,10 @@ async fn download(
         time: DOWNLOAD_TIME,
     };
     let (text, url) = download.run().await?;
-    Ok(OpenApi::from_text(text).retrieved_from(url))
+    Ok(OpenApiTools::from_text(text).retrieved_from(url))
 }
 
-fn select(mut api: OpenApi, select: &Select) -> Result<OpenApi, String> {
+fn select(mut api: OpenApiTools, select: &Select) -> Result<OpenApiTools, String> {
     if !select.names_operations() {
         api = api.all();
     }
@@ -88,15 +88,21 @@ fn select(mut api: OpenApi, select: &Select) -> Result<OpenApi, String> {
         let method = name.to_ascii_uppercase().parse::<Method>();
         api = api.method(method.map_err(|_| format!("`{name}` is not an HTTP method"))?);
     }
-    api = select.tags.iter().fold(api, OpenApi::tag);
-    api = select.operations.iter().fold(api, OpenApi::operation);
-    api = select.paths.iter().fold(api, OpenApi::path);
-    api = select.exclude_tags.iter().fold(api, OpenApi::exclude_tag);
+    api = select.tags.iter().fold(api, OpenApiTools::tag);
+    api = select.operations.iter().fold(api, OpenApiTools::operation);
+    api = select.paths.iter().fold(api, OpenApiTools::path);
+    api = select
+        .exclude_tags
+        .iter()
+        .fold(api, OpenApiTools::exclude_tag);
     api = select
         .exclude_operations
         .iter()
-        .fold(api, OpenApi::exclude_operation);
-    Ok(select.exclude_paths.iter().fold(api, OpenApi::exclude_path))
+        .fold(api, OpenApiTools::exclude_operation);
+    Ok(select
+        .exclude_paths
+        .iter()
+        .fold(api, OpenApiTools::exclude_path))
 }
 
 fn headers(upstream: &Upstream, purpose: Purpose) -> Result<HeaderMap, String> {

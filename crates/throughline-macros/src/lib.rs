@@ -56,7 +56,7 @@ pub fn hub(
 /// | `title = ".."` | The name that clients show to people. |
 /// | `description = ".."` | In place of the doc comment. |
 /// | `read_only`, `destructive`, `idempotent`, `open_world` | Hints, bare or `= false`. By default they follow from the HTTP method. |
-/// | `timeout_secs = 120` | How long a call may run. |
+/// | `timeout_seconds = 120` | How long a call may run. |
 /// | `include(a, b)` | Hides all other arguments. |
 /// | `exclude(a, b)` | Hides these arguments. |
 /// | `require(a)`, `relax(a)` | Makes arguments required, or optional. |

@@ -89,7 +89,7 @@ impl<S: Service<Request<B>>, B> Service<Request<B>> for AccessToken<S> {
 }
 
 /// Moves a request's `access_token` from its query to its `Authorization` header.
-pub fn move_token_to_header(parts: &mut Parts) {
+pub(crate) fn move_token_to_header(parts: &mut Parts) {
     let Some(token) = take_token(&mut parts.uri) else {
         return;
     };

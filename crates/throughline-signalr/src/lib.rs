@@ -70,7 +70,6 @@ pub use upload::ClientStream;
 pub mod __private {
     pub use futures_util::StreamExt;
 
-    pub use crate::access_token::move_token_to_header;
     pub use crate::definition::parameter::{
         OfArgument, OfContext, OfGuard, OfOtherState, OfStream, Parameter, Probe, Role, guard,
     };
@@ -83,7 +82,8 @@ pub mod __private {
 
     pub mod prelude {
         pub use crate::definition::parameter::{
-            IsArgument as _, IsGuard as _, IsGuardOfOtherState as _, IsOurs as _,
+            IsArgument as _, IsGuard as _, IsGuardOfOtherState as _, IsOptionOfGuard as _,
+            IsOurs as _,
         };
         pub use crate::definition::returned::{IsFallible as _, IsPlain as _};
     }

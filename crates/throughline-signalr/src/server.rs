@@ -182,13 +182,13 @@ impl<S: Clone + Send + Sync + 'static> HubServer<S> {
     limits! {
         /// The bytes in one message from a client. A larger one closes the connection. The
         /// default is 32 KiB.
-        max_record_size;
+        max_message_bytes;
         /// The bytes in one WebSocket message, which may hold many of the protocol's messages. A
         /// larger one closes the connection. The default is 4 MiB.
-        max_frame_size;
+        max_websocket_message_bytes;
         /// The bytes of sends that may wait for one client before it is disconnected. Results and
         /// stream items are not counted: they wait for the client. The default is 1 MiB.
-        max_send_buffer;
+        max_unsent_bytes;
         /// The calls that may wait behind a connection's running one. Past that, the connection
         /// is not read until there is room. The default is 64.
         max_queued_calls;
@@ -197,7 +197,7 @@ impl<S: Clone + Send + Sync + 'static> HubServer<S> {
         max_streams;
         /// The items of one client stream that may wait for the method. Past that, the connection
         /// is not read until there is room. The default is 32.
-        max_stream_buffer;
+        max_unread_items;
         /// The negotiated connections that may wait for their transport. Past that, negotiation
         /// answers 503. The default is 10,000.
         max_unused_connections;

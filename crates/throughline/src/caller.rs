@@ -63,13 +63,6 @@ impl Caller {
         }
         (self.copy_connect_info)(&self.extensions, request.extensions_mut());
     }
-
-    /// A caller at the same address, with no credentials of any kind.
-    pub(crate) fn stranger(&self) -> Self {
-        let mut request = Request::default();
-        self.locate(&mut request);
-        Self::new(request.into_parts().0, self.copy_connect_info)
-    }
 }
 
 /// The allow-list.
@@ -100,12 +93,33 @@ impl Forwarding {
             .any(|name| caller.headers.contains_key(name))
     }
 
+    /// A forwarded extension, such as a TLS identity, may be what a caller signs in with.
+    pub(crate) fn has_credentials(&self, caller: &Caller) -> bool {
+        !self.is_anonymous(caller) || {
+            let mut forwarded = Extensions::new();
+            self.copy_extensions(caller, &mut forwarded);
+            !forwarded.is_empty()
+        }
+    }
+
+    /// The same caller, less its credentials.
+    pub(crate) fn stranger(&self, caller: &Caller) -> Caller {
+        let mut request = Request::default();
+        caller.locate(&mut request);
+        copy_headers(&self.other_headers, caller, &mut request);
+        Caller::new(request.into_parts().0, caller.copy_connect_info)
+    }
+
+    fn copy_extensions(&self, caller: &Caller, to: &mut Extensions) {
+        self.extensions
+            .iter()
+            .for_each(|copy| copy(&caller.extensions, to));
+    }
+
     /// Makes `request` the caller's own, for the application.
     pub(crate) fn impersonate(&self, caller: &Caller, request: &mut Request) {
         copy_headers(&self.credentials, caller, request);
-        for copy in &self.extensions {
-            copy(&caller.extensions, request.extensions_mut());
-        }
+        self.copy_extensions(caller, request.extensions_mut());
         caller.locate(request);
         self.add_context(caller, request);
     }

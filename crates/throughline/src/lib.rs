@@ -54,6 +54,7 @@ mod body;
 mod builder;
 mod caller;
 mod catalogue;
+mod deadline;
 mod error;
 mod extract;
 mod gate;
@@ -88,7 +89,7 @@ pub use result::Content;
 pub use routing::Router;
 pub use schema::SchemaProfile;
 #[cfg(feature = "openapi")]
-pub use source::openapi::OpenApi;
+pub use source::openapi::OpenApiTools;
 pub use throughline_macros::{mcp_ignore, mcp_input, mcp_tool, tool};
 pub use tool::{ArgumentOptions, ToolOptions};
 #[cfg(feature = "rmcp")]
@@ -104,6 +105,6 @@ pub mod __private {
     pub use crate::annotation::hub;
     pub use crate::annotation::{
         Annotation, Described, IsInput, IsOther, IsUnknownBody, Place, Probe, Registration,
-        THROUGHLINE_HANDLERS, doc_text, mark, probes, type_id_of,
+        THROUGHLINE_HANDLERS, THROUGHLINE_IGNORED, doc_text, mark, probes, type_id_of,
     };
 }

@@ -1,9 +1,4 @@
-use std::{future::poll_fn, pin::Pin, task::Poll, time::Duration};
-
-use tokio::{
-    task::coop::unconstrained,
-    time::{Instant, sleep_until},
-};
+use std::time::Duration;
 
 /// Binding recurses once per level, so nesting must stay well inside a worker's stack.
 const DEEPEST_JSON: usize = 512;
@@ -32,6 +27,8 @@ pub struct Limits {
     #[cfg(feature = "hub")]
     pub(crate) hub_call_time: Duration,
     pub(crate) calls_in_flight: usize,
+    #[cfg(feature = "rmcp")]
+    pub(crate) sessions: usize,
     pub(crate) dry_run_time: Duration,
     pub(crate) dry_runs_at_once: usize,
 }
@@ -51,6 +48,8 @@ impl Default for Limits {
             #[cfg(feature = "hub")]
             hub_call_time: Duration::from_secs(30),
             calls_in_flight: 1_024,
+            #[cfg(feature = "rmcp")]
+            sessions: 1_024,
             dry_run_time: Duration::from_secs(5),
             dry_runs_at_once: 16,
         }
@@ -134,6 +133,13 @@ impl Limits {
         }
     }
 
+    /// How many sessions the official SDK may hold, if they are turned on; further clients get 503.
+    /// Default: 1,024.
+    #[cfg(feature = "rmcp")]
+    pub fn sessions(self, sessions: usize) -> Self {
+        Self { sessions, ..self }
+    }
+
     /// How long the gate may take, and all the dry runs of one listing together. Default: 5 s.
     pub fn dry_run_time(self, dry_run_time: Duration) -> Self {
         Self {
@@ -164,6 +170,8 @@ impl Limits {
             #[cfg(feature = "hub")]
             ("hub_call_time", self.hub_call_time.is_zero()),
             ("calls_in_flight", self.calls_in_flight == 0),
+            #[cfg(feature = "rmcp")]
+            ("sessions", self.sessions == 0),
             ("dry_run_time", self.dry_run_time.is_zero()),
             ("dry_runs_at_once", self.dry_runs_at_once == 0),
         ];
@@ -179,26 +187,4 @@ impl Limits {
         }
         problems
     }
-}
-
-/// The moment `time` from now. `Duration::MAX` is a usual way to say "never", and would overflow.
-pub(crate) fn deadline_after(time: Duration) -> Instant {
-    Instant::now() + time.min(Duration::from_secs(365 * 24 * 60 * 60))
-}
-
-/// The output of `work`, if it comes in time. Work that is done at once never touches the
-/// runtime's timer, which all threads share.
-pub(crate) fn within<F: Future>(
-    deadline: Instant,
-    mut work: Pin<&mut F>,
-) -> impl Future<Output = Option<F::Output>> {
-    let mut timer = None;
-    poll_fn(move |context| match work.as_mut().poll(context) {
-        Poll::Ready(output) => Poll::Ready(Some(output)),
-        Poll::Pending => {
-            // Work that uses up the task's budget must not keep the timer from being polled.
-            let timer = timer.get_or_insert_with(|| Box::pin(unconstrained(sleep_until(deadline))));
-            timer.as_mut().poll(context).map(|()| None)
-        }
-    })
 }

@@ -21,7 +21,7 @@ use futures_util::FutureExt;
 use http::{HeaderValue, StatusCode, header::CACHE_CONTROL};
 use tokio::time::Instant;
 
-use crate::{application::Application, limits::within};
+use crate::{application::Application, deadline::within};
 
 /// A status that no cache stores by default, and that no client takes for the real answer.
 pub(crate) const STUB_STATUS: StatusCode = StatusCode::PRECONDITION_FAILED;

@@ -105,7 +105,8 @@ impl FromRequestParts<Arc<Verifier>> for Verified {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
                 verifier.verify(token.trim()).await.map(|()| Self)
             }
-            _ => Err(Refusal::Invalid("send a Bearer token")),
+            // RFC 6750 gives another scheme no error code.
+            _ => Err(Refusal::Missing),
         }
     }
 }

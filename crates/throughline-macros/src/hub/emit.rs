@@ -98,7 +98,7 @@ fn method(
         .collect();
     let sorted = function.parameters.iter().map(|parameter| {
         let (ty, name) = (parameter.ty, &parameter.name);
-        quote_spanned!(generated_at(ty)=> (&&&&__hub::Probe::<#ty, #state>::NEW).__kind().named::<#state>(#name))
+        quote_spanned!(generated_at(ty)=> (&&&&&&__hub::Probe::<#ty, #state>::NEW).__kind().named::<#state>(#name))
     });
     let ident = &function.item.sig.ident;
     let returned = unwrapped(function, &quote!(Self::#ident(&__this, #(#values),*).await));

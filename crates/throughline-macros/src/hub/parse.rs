@@ -134,7 +134,7 @@ fn function(item: &ImplItemFn, is_all: bool) -> syn::Result<Function<'_>> {
     });
     Ok(Function {
         item,
-        tool: tools::parse(item, &kind, is_all)?,
+        tool: tools::parse(item, matches!(kind, Kind::Method { .. }), is_all)?,
         kind,
         parameters: parameters.collect(),
         returns_stream: matches!(&item.sig.output, ReturnType::Type(_, ty) if is_stream(ty)),

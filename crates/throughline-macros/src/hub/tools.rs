@@ -5,7 +5,6 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Attribute, Error, ImplItem, ImplItemFn, ItemImpl, parse_quote};
 
-use super::parse::Kind;
 use crate::syntax::{self, generated_at};
 use crate::tool::options::Options;
 use crate::tool::parse::Handler;
@@ -23,8 +22,11 @@ pub(super) fn publishes_all(block: &ItemImpl) -> syn::Result<bool> {
 }
 
 /// The tool that a function is, if it is one.
-pub(super) fn parse(item: &ImplItemFn, kind: &Kind, is_all: bool) -> syn::Result<Option<Handler>> {
-    let is_method = matches!(kind, Kind::Method { .. });
+pub(super) fn parse(
+    item: &ImplItemFn,
+    is_method: bool,
+    is_all: bool,
+) -> syn::Result<Option<Handler>> {
     match syntax::named(&item.attrs, "mcp_tool").next() {
         Some(attribute) if !is_method => Err(Error::new_spanned(
             attribute,
@@ -59,7 +61,7 @@ pub(super) fn annotation(handler: &Handler, hub: &str, state: &TokenStream) -> T
     let arguments = handler.arguments.iter().map(|argument| {
         let (ty, marks) = (&argument.ty, &argument.marks);
         let span = generated_at(marks.like.as_ref().unwrap_or(ty));
-        let kind = quote_spanned!(span=> (&&&&__hub::Probe::<#ty, #state>::NEW).__kind());
+        let kind = quote_spanned!(span=> (&&&&&&__hub::Probe::<#ty, #state>::NEW).__kind());
         let described = match &marks.like {
             _ if marks.is_ignored => quote_spanned!(span=> __tool::ignore(#kind)),
             Some(like) => quote_spanned!(span=> __tool::describe_like::<#like>(#kind)),

@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Ident, ItemImpl, Type};
+use syn::{Ident, ItemImpl, Stmt, Type, parse_quote};
 
 use super::options::{ArgumentOptions, Options, Setting};
 use super::parse::{Argument, Handler, Wrapped};
@@ -64,6 +64,18 @@ fn description(
     };
     let body = quote!((::throughline::__private::type_id_of(&#function), #annotation));
     (head, body)
+}
+
+/// An ignored function may be generic or associated, so only a type inside it can name it.
+pub(super) fn ignored() -> Stmt {
+    parse_quote! {
+        const _: () = {
+            enum __Ignored {}
+            #[::throughline::__private::linkme::distributed_slice(::throughline::__private::THROUGHLINE_IGNORED)]
+            #[linkme(crate = ::throughline::__private::linkme)]
+            static __THROUGHLINE_IGNORED: fn() -> &'static str = ::core::any::type_name::<__Ignored>;
+        };
+    }
 }
 
 fn registration(describe: &TokenStream) -> TokenStream {

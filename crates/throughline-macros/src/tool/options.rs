@@ -49,7 +49,7 @@ pub(crate) struct Marks {
 }
 
 const TOOL_OPTIONS: &str = "`name`, `title`, `description`, `read_only`, `destructive`, \
-    `idempotent`, `open_world`, `timeout_secs`, `include`, `exclude`, `require`, `relax`, \
+    `idempotent`, `open_world`, `timeout_seconds`, `include`, `exclude`, `require`, `relax`, \
     `constants`, `arg`, `header`, `cookie`, `flatten`, `content_type`, `keep`, `drop`, `shape`, \
     `output` or `all`";
 
@@ -91,7 +91,7 @@ impl Options {
                 "read_only" | "destructive" | "idempotent" | "open_world" | "flatten" => {
                     Setting::Flag(flag(input)?)
                 }
-                "timeout_secs" => Setting::Timeout(seconds(&value(input, &word, "30")?)?),
+                "timeout_seconds" => Setting::Timeout(seconds(&value(input, &word, "30")?)?),
                 "include" | "exclude" | "keep" | "drop" => Setting::Names(names(input, &word)?),
                 "require" => Setting::Required(names(input, &word)?, true),
                 "relax" => Setting::Required(names(input, &word)?, false),

@@ -23,7 +23,7 @@ impl Recipients<'_> {
     /// Calls `method` on each of these clients. That there are none is no error.
     ///
     /// The message is serialised once and queued. This never waits for a client: one that has
-    /// fallen [too far behind](crate::HubServer::max_send_buffer) is disconnected instead.
+    /// fallen [too far behind](crate::HubServer::max_unsent_bytes) is disconnected instead.
     ///
     /// # Errors
     ///

@@ -29,6 +29,8 @@ pub(crate) struct Connection {
     /// Present on an in-memory connection.
     pub(crate) capture: Option<Box<Capture>>,
     ending: OnceLock<Ending>,
+    /// Counts even if the client had already left.
+    pub(crate) is_aborted: AtomicBool,
     task: AtomicWaker,
 }
 
@@ -70,12 +72,13 @@ impl Connection {
             id,
             user,
             request,
-            outbox: Outbox::new(options.max_send_buffer),
+            outbox: Outbox::new(options.max_unsent_bytes),
             options,
             questions: Questions::default(),
             data: Mutex::default(),
             capture: None,
             ending: OnceLock::new(),
+            is_aborted: AtomicBool::new(false),
             task: AtomicWaker::new(),
         }
     }
@@ -104,6 +107,9 @@ impl Connection {
 
     /// Asks the connection's task to close it. The first reason holds.
     pub(crate) fn end(&self, ending: Ending) {
+        if let Ending::Aborted = ending {
+            self.is_aborted.store(true, Ordering::Relaxed);
+        }
         if self.ending.set(ending).is_ok() {
             self.task.wake();
         }

@@ -1,6 +1,6 @@
 //! Sorts a method's parameters by type.
 //!
-//! Generated code calls `(&&&&Probe::<T, S>::NEW).__kind()`, and method resolution picks the first
+//! Generated code calls `(&&&&&&Probe::<T, S>::NEW).__kind()`, and method resolution picks the first
 //! trait below that applies. An extractor comes before a client's argument: a type that is both,
 //! as token claims often are, must never be taken from the client.
 
@@ -135,14 +135,14 @@ pub trait IsOurs {
     fn __kind(self) -> Self::Kind;
 }
 
-impl<S> IsOurs for &&&&Probe<Context, S> {
+impl<S> IsOurs for &&&&&&Probe<Context, S> {
     type Kind = OfContext;
     fn __kind(self) -> OfContext {
         OfContext
     }
 }
 
-impl<T, S> IsOurs for &&&&Probe<ClientStream<T>, S> {
+impl<T, S> IsOurs for &&&&&&Probe<ClientStream<T>, S> {
     type Kind = OfStream<T>;
     fn __kind(self) -> OfStream<T> {
         OfStream(PhantomData)
@@ -155,7 +155,7 @@ pub trait IsGuard<T>: Sized {
     }
 }
 
-impl<T: FromRequestParts<S>, S> IsGuard<T> for &&&Probe<T, S> {}
+impl<T: FromRequestParts<S>, S> IsGuard<T> for &&&&&Probe<T, S> {}
 
 /// Catches an extractor whose state the hub did not name, before it is taken for an argument.
 pub trait IsGuardOfOtherState<T, Other>: Sized {
@@ -164,7 +164,18 @@ pub trait IsGuardOfOtherState<T, Other>: Sized {
     }
 }
 
-impl<T: FromRequestParts<Other>, S, Other> IsGuardOfOtherState<T, Other> for &&Probe<T, S> {}
+impl<T: FromRequestParts<Other>, S, Other> IsGuardOfOtherState<T, Other> for &&&&Probe<T, S> {}
+
+/// Catches an `Option` of an extractor that cannot be optional, which serde would accept.
+pub trait IsOptionOfGuard<T, Other>: Sized {
+    fn __kind(self) -> OfOtherState<Option<T>> {
+        OfOtherState(PhantomData)
+    }
+}
+
+impl<T: FromRequestParts<S>, S> IsOptionOfGuard<T, S> for &&&Probe<Option<T>, S> {}
+
+impl<T: FromRequestParts<Other>, S, Other> IsOptionOfGuard<T, Other> for &&Probe<Option<T>, S> {}
 
 pub trait IsArgument<T>: Sized {
     fn __kind(self) -> OfArgument<T> {
@@ -185,8 +196,9 @@ pub trait Argument: DeserializeOwned {}
 impl<T: DeserializeOwned> Argument for T {}
 
 #[diagnostic::on_unimplemented(
-    message = "the extractor `{Self}` needs a state that this hub does not have",
-    note = "name the router's state on the `impl` block: `#[hub(state = AppState)]`"
+    message = "this hub cannot run the extractor `{Self}`",
+    note = "if it needs the router's state, name that on the `impl` block: `#[hub(state = AppState)]`",
+    note = "if it is in an `Option`, it must implement `OptionalFromRequestParts`"
 )]
 pub trait NeverWithThisState {}
 

@@ -1,5 +1,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{self, Poll};
 
 use futures_util::future::{AbortHandle, Abortable, BoxFuture};
@@ -191,7 +192,7 @@ impl<'a, S: Send + Sync + 'static> Calls<'a, S> {
     }
 
     fn open_upload(&mut self, id: String) -> mpsc::Receiver<UploadEvent> {
-        let (sender, receiver) = mpsc::channel(self.connection().options.max_stream_buffer);
+        let (sender, receiver) = mpsc::channel(self.connection().options.max_unread_items);
         self.uploads.insert(id, sender);
         receiver
     }
@@ -237,7 +238,7 @@ impl<'a, S: Send + Sync + 'static> Calls<'a, S> {
                 break;
             }
             self.in_order.pop_front();
-            if matches!(self.connection().ending(), Some(Ending::Aborted)) {
+            if self.connection().is_aborted.load(Ordering::Relaxed) {
                 self.in_order.clear();
             }
         }

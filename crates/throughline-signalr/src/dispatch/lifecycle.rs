@@ -21,7 +21,7 @@ impl<S: Send + Sync + 'static> Dispatcher<S> {
         mut transport: impl Transport,
     ) {
         let connection = &*membership.connection;
-        let mut framer = Framer::new(connection.options.max_record_size);
+        let mut framer = Framer::new(connection.options.max_message_bytes);
         // The phases that are soon over are boxed, so that an idle connection does not hold them.
         if let Err(refusal) = Box::pin(handshake(connection, &mut framer, &mut transport)).await {
             connection

@@ -14,7 +14,7 @@ use axum::response::{IntoResponse, Response, Result};
 use axum::routing::{MethodFilter, on, post};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, UPGRADE};
+use http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use serde_json::json;
@@ -181,7 +181,7 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         let method = admitted.parts.method.clone();
         let token = request::query(&admitted.parts, "id");
         if method == Method::CONNECT
-            || (method == Method::GET && admitted.parts.headers.contains_key(UPGRADE))
+            || (method == Method::GET && request::asks_for_websocket(&admitted.parts))
         {
             return self.open_websocket(admitted, token).await;
         }

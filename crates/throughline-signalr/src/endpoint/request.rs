@@ -1,7 +1,7 @@
 //! Reading, and keeping, the request that opens a connection.
 
 use axum::extract::OriginalUri;
-use http::header::{ACCEPT, AUTHORIZATION, COOKIE};
+use http::header::{ACCEPT, AUTHORIZATION, COOKIE, UPGRADE};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Uri};
 
@@ -18,6 +18,14 @@ pub(super) fn accepts_events(parts: &Parts) -> bool {
         .iter()
         .filter_map(|value| value.to_str().ok());
     accepted.any(|value| value.contains("text/event-stream"))
+}
+
+/// Some clients offer `Upgrade: h2c` with every request.
+pub(super) fn asks_for_websocket(parts: &Parts) -> bool {
+    parts
+        .headers
+        .get(UPGRADE)
+        .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
 /// Copies what points into the HTTP server's read buffer, which an idle connection would

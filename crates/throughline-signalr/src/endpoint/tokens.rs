@@ -19,7 +19,7 @@ pub(super) const IN_USE: Refusal = (
 );
 const NOT_YOURS: Refusal = (
     StatusCode::FORBIDDEN,
-    "The connection belongs to another user.",
+    "The connection belongs to another user, or to another token if the hub has no `identify`.",
 );
 const TOO_MANY: Refusal = (
     StatusCode::SERVICE_UNAVAILABLE,

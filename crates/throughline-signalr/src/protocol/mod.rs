@@ -27,9 +27,9 @@ pub(crate) mod kind {
 /// first error. For fuzzing: the answer must not depend on where the frames are cut.
 pub fn read_records<'a>(
     frames: impl IntoIterator<Item = &'a [u8]>,
-    max_record_size: usize,
+    max_message_bytes: usize,
 ) -> Vec<Result<String, String>> {
-    let mut framer = Framer::new(max_record_size);
+    let mut framer = Framer::new(max_message_bytes);
     let mut read = Vec::new();
     for frame in frames {
         framer.push(bytes::Bytes::copy_from_slice(frame));

@@ -18,7 +18,9 @@ const READ_BUFFER_SIZE: usize = 2048;
 const BATCHES_PER_TURN: usize = 32;
 
 pub(crate) fn configure(upgrade: WebSocketUpgrade, options: &Options) -> WebSocketUpgrade {
-    let limit = options.max_frame_size.max(options.max_record_size);
+    let limit = options
+        .max_websocket_message_bytes
+        .max(options.max_message_bytes);
     upgrade
         .read_buffer_size(READ_BUFFER_SIZE)
         // The outbox has already joined what can be written together.

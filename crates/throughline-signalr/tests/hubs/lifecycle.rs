@@ -72,6 +72,23 @@ async fn calls_behind_an_abort_do_not_run() {
 }
 
 #[tokio::test]
+async fn an_abort_holds_although_the_client_has_said_goodbye() {
+    let app = App::new(|hub| hub);
+    let mut socket = app.connect("").await;
+    socket
+        .send([
+            call("Note", json!(["a", 20])),
+            call("Abort", json!([])),
+            call("Note", json!(["b", 0])),
+            json!({ "type": 7 }),
+        ])
+        .await;
+    drop(socket);
+    app.until_empty().await;
+    assert_eq!(app.shared.events(), ["connected", "a", "disconnected"]);
+}
+
+#[tokio::test]
 async fn a_stream_that_never_waits_can_be_cancelled() {
     let mut socket = App::new(|hub| hub).connect("").await;
     socket

@@ -30,7 +30,7 @@ async fn open_connections_are_capped() {
 
 #[tokio::test]
 async fn a_slow_reader_is_disconnected_and_the_others_get_everything() {
-    let app = App::new(|hub| hub.max_send_buffer(4096));
+    let app = App::new(|hub| hub.max_unsent_bytes(4096));
     let slow = app.long_polling().await;
     let mut quick = app.connect("").await;
     for n in 0..200 {
@@ -64,7 +64,7 @@ async fn a_websocket_that_stops_reading_a_stream_is_disconnected() {
 
 #[tokio::test]
 async fn a_loop_of_sends_does_not_overflow_its_own_caller() {
-    let mut socket = App::new(|hub| hub.max_send_buffer(1024)).connect("").await;
+    let mut socket = App::new(|hub| hub.max_unsent_bytes(1024)).connect("").await;
     socket.send([call("Flood", json!([300]))]).await;
     for _ in 0..300 {
         assert_eq!(socket.next().await["target"], "Part");
@@ -130,14 +130,14 @@ fn upload(delay_ms: u64, items: u32) -> impl Iterator<Item = Value> {
 
 #[tokio::test]
 async fn a_full_client_stream_waits_for_its_method() {
-    let mut socket = App::new(|hub| hub.max_stream_buffer(2)).connect("").await;
+    let mut socket = App::new(|hub| hub.max_unread_items(2)).connect("").await;
     socket.send(upload(20, 500)).await;
     assert_eq!(socket.next().await["result"], 500);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_client_stream_that_is_never_read_frees_the_connection() {
-    let app = App::new(|hub| hub.max_stream_buffer(2));
+    let app = App::new(|hub| hub.max_unread_items(2));
     let uri = app.long_polling().await;
     let body: String = upload(60_000, 5)
         .chain([call("Address", json!([]))])

@@ -32,6 +32,26 @@ struct Chat;
 #[hub]
 impl Chat {
     async fn state_is_not_named(&self, _: Token) {}
+
+    async fn optional_and_state_is_not_named(&self, _: Option<Token>) {}
+}
+
+#[derive(serde::Deserialize)]
+struct Claims;
+
+impl<S: Sync> FromRequestParts<S> for Claims {
+    type Rejection = ();
+
+    async fn from_request_parts(_: &mut Parts, _: &S) -> Result<Self, ()> {
+        Err(())
+    }
+}
+
+struct Lobby;
+
+#[hub]
+impl Lobby {
+    async fn claims_are_not_optional(&self, _: Option<Claims>) {}
 }
 
 fn main() {}

@@ -6,6 +6,7 @@ mod argument;
 mod described;
 #[cfg(feature = "hub")]
 pub mod hub;
+mod ignored;
 mod probe;
 
 use std::{
@@ -20,6 +21,8 @@ use serde_json::{Value, json};
 
 pub(crate) use argument::{Argument, InputKind};
 pub use described::Described;
+pub use ignored::THROUGHLINE_IGNORED;
+pub(crate) use ignored::is_ignored;
 pub use probe::{IsInput, IsOther, IsUnknownBody, Probe, probes};
 
 use crate::{schema::marks, tool::ToolOptions};

@@ -150,7 +150,7 @@ impl TestClient {
         params["_meta"] = json!({ "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} });
         let message = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
         let mut request = Request::post(format!("{}/", self.app.endpoint.path))
-            .header(HOST, "localhost")
+            .header(HOST, self.app.endpoint.origins.usual_host())
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "application/json")
             .header("mcp-protocol-version", MODERN)

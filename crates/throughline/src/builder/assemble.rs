@@ -13,7 +13,7 @@ use crate::{
     service::{Index, ToolService},
     shadow::Shadow,
     source::{self, Findings},
-    tool::Route,
+    tool::{Access, Route},
     transport::{Endpoint, Origins},
 };
 
@@ -43,14 +43,14 @@ impl Mcp {
         });
 
         let catalogue = self.catalogue(&mut problems);
+        problems.extend(self.spent_credential_problem(&catalogue));
         #[cfg(all(feature = "hub", feature = "remote"))]
         problems.extend(self.hub_problem(&catalogue));
         #[cfg(feature = "hub")]
-        self.router.accept_access_tokens();
+        self.router.accept_access_tokens(&mut self.wrappers);
         let shadow = Shadow(Application::new(self.router.shadow, &self.wrappers));
         let gate = self.router.record.gates.first().and_then(|gate| {
-            let uri = Uri::try_from(Route::parse(&gate.path).with_placeholders());
-            let uri = uri.map_err(|_| {
+            let uri = Route::parse(&gate.path).dry_run_uri.ok_or_else(|| {
                 problems.push(format!(
                     "{}: the gate is nested under a prefix that no URL can have; move it",
                     gate.place
@@ -156,6 +156,21 @@ impl Mcp {
             )),
             ([first, second, ..], _) => Some(format!("there are two gates, at {} and at {}: keep one", first.place, second.place)),
         }
+    }
+
+    /// A tool with no guard is open under `Anonymous::Tools`, and must not carry the server's key.
+    fn spent_credential_problem(&self, catalogue: &Catalogue) -> Option<String> {
+        let mut entries = catalogue
+            .tools()
+            .iter()
+            .map(|tool| &tool.0)
+            .filter(|_| self.anonymous == Anonymous::Tools);
+        let entry = entries
+            .find(|entry| entry.access != Access::SignedIn && entry.delivery.holds_credential)?;
+        Some(format!(
+            "{}: with `Anonymous::Tools`, anyone could call `{}` with the server's own credentials; use `Anonymous::Discovery`, or give the operation a `security`",
+            entry.origin, entry.name
+        ))
     }
 
     fn path_problem(&self) -> Option<String> {

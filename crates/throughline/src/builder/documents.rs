@@ -1,7 +1,7 @@
 //! Tools from OpenAPI documents.
 
 use super::Mcp;
-use crate::source::openapi::OpenApi;
+use crate::source::openapi::OpenApiTools;
 
 impl Mcp {
     /// Publishes what is selected from an OpenAPI document, beside the router's annotated
@@ -9,7 +9,7 @@ impl Mcp {
     ///
     /// An operation that cannot be published is skipped, and named in
     /// [`Catalogue::warnings`](crate::Catalogue::warnings).
-    pub fn openapi(mut self, document: OpenApi) -> Self {
+    pub fn openapi(mut self, document: OpenApiTools) -> Self {
         self.documents.push(document);
         self
     }

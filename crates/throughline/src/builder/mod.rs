@@ -37,7 +37,7 @@ use crate::{
 pub struct Mcp {
     router: Router,
     #[cfg(feature = "openapi")]
-    documents: Vec<crate::source::openapi::OpenApi>,
+    documents: Vec<crate::source::openapi::OpenApiTools>,
     path: String,
     identity: Identity,
     layer: Layer,

@@ -74,7 +74,7 @@ pub(super) fn plan(
     for name in fields.iter().filter_map(Field::argument) {
         if !names::is_argument_name(name) {
             return Err(format!(
-                "`{name}` cannot name an argument; use a letter, then up to 63 letters, digits, `_` or `-`"
+                "`{name}` cannot name an argument; use a letter or `_`, then up to 63 letters, digits, `_` or `-`"
             ));
         }
         if !taken.insert(name) {

@@ -1,6 +1,7 @@
 //! Operations become tools: named, with arguments, schemas and all that a call needs to know.
 
 mod arguments;
+mod collisions;
 mod draft;
 mod entry;
 mod field;
@@ -9,15 +10,16 @@ mod mirror;
 mod names;
 mod shaping;
 mod table;
+mod tool;
 
 use std::{collections::HashMap, sync::Arc};
 
 use http::HeaderName;
 
 pub(crate) use entry::Entry;
-pub use entry::Tool;
 pub(crate) use field::{BodyPlan, Field, Role};
 pub(crate) use shaping::{Paths, Shaping};
+pub use tool::Tool;
 
 use crate::{schema::SchemaProfile, tool::Operation};
 
@@ -82,7 +84,7 @@ impl Catalogue {
             .into_iter()
             .map(|tool| Arc::unwrap_or_clone(tool.0))
             .collect();
-        names::make_unique(&mut entries, problems);
+        collisions::make_unique(&mut entries, problems);
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         let positions = entries
             .iter()

@@ -1,10 +1,6 @@
 //! Names that every client accepts, for tools and for arguments.
 
-use std::collections::{HashMap, HashSet};
-
 use heck::ToSnakeCase;
-
-use super::entry::Entry;
 
 const LONGEST: usize = 64;
 
@@ -12,7 +8,7 @@ fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-fn is_tool_name(name: &str) -> bool {
+pub(super) fn is_tool_name(name: &str) -> bool {
     name.len() <= LONGEST
         && name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(is_name_character)
@@ -88,50 +84,15 @@ pub(super) fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String 
 }
 
 /// Goes on from `number`, so that many namesakes do not each count from the start.
-fn free_after(name: &str, number: &mut usize, is_taken: impl Fn(&str) -> bool) -> String {
+pub(super) fn free_after(
+    name: &str,
+    number: &mut usize,
+    is_taken: impl Fn(&str) -> bool,
+) -> String {
     let mut candidate = shortened(name.to_owned());
     while is_taken(&candidate) {
         *number += 1;
         candidate = shortened(format!("{name}_{number}"));
     }
     candidate
-}
-
-/// Numbers generated names that collide. A chosen name that collides or is unsafe is a mistake.
-pub(super) fn make_unique(entries: &mut [Entry], problems: &mut Vec<String>) {
-    // By route, so that the order of declaration renames nothing.
-    entries.sort_by(|a, b| {
-        let key = |entry: &Entry| (!entry.is_name_chosen, entry.route.template.clone());
-        key(a)
-            .cmp(&key(b))
-            .then_with(|| a.method.as_str().cmp(b.method.as_str()))
-    });
-    let mut wanted: HashSet<_> = entries.iter().map(|entry| entry.name.clone()).collect();
-    let mut owners = HashMap::<String, String>::new();
-    let mut numbers = HashMap::new();
-    for entry in entries {
-        let Entry { name, origin, .. } = &*entry;
-        let place = format!("{} {} at {origin}", entry.method, entry.route.template);
-        if !is_tool_name(name) {
-            problems.push(format!(
-                "{origin}: `{name}` cannot name a tool; use a letter, then up to 63 letters, digits, `_` or `-`"
-            ));
-        }
-        match owners.get(name) {
-            Some(owner) if entry.is_name_chosen => {
-                problems.push(format!(
-                    "two tools are named `{name}`: {owner}, and {place}; rename one"
-                ));
-            }
-            Some(owner) => {
-                let warning =
-                    format!("`{name}` is taken by {owner}; give one of them a name of its own");
-                let number = numbers.entry(name.clone()).or_insert(1);
-                entry.name = free_after(name, number, |candidate| wanted.contains(candidate));
-                entry.warnings.push(warning);
-                wanted.insert(entry.name.clone());
-            }
-            None => drop(owners.insert(name.clone(), place)),
-        }
-    }
 }

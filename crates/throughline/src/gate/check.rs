@@ -1,4 +1,8 @@
-use std::{panic::Location, sync::OnceLock, time::Duration};
+use std::{
+    panic::Location,
+    sync::atomic::{AtomicU8, Ordering},
+    time::Duration,
+};
 
 use axum::{
     extract::Request,
@@ -9,7 +13,7 @@ use http::{StatusCode, Uri};
 use super::Challenger;
 use crate::{
     caller::{Caller, Forwarding},
-    limits::deadline_after,
+    deadline::deadline_after,
     shadow::{DryRun, STUB_STATUS, Shadow},
 };
 
@@ -19,8 +23,18 @@ pub(crate) struct Gate {
     place: &'static Location<'static>,
     shadow: Shadow,
     time: Duration,
-    /// Whether it refuses a request with no credentials, once that is known for sure.
-    is_sound: OnceLock<bool>,
+    /// The highest `Finding` so far.
+    finding: AtomicU8,
+}
+
+/// What trying the gate with no credentials has shown.
+#[derive(Clone, Copy)]
+enum Finding {
+    /// It refused, though perhaps for something else, such as a missing tenant or an unknown host.
+    RefusedStranger = 1,
+    /// It refused, and then passed the same request with credentials.
+    Sound,
+    Open,
 }
 
 impl Gate {
@@ -35,7 +49,7 @@ impl Gate {
             place,
             shadow,
             time,
-            is_sound: OnceLock::new(),
+            finding: AtomicU8::new(0),
         }
     }
 
@@ -48,30 +62,53 @@ impl Gate {
             .await
     }
 
-    /// Refuses everyone until the gate has been seen to refuse a stranger.
-    pub(crate) async fn prove_sound(
+    fn has_found(&self, finding: Finding) -> bool {
+        self.finding.load(Ordering::Relaxed) >= finding as u8
+    }
+
+    /// Gives whether it is news.
+    fn record(&self, finding: Finding) -> bool {
+        self.finding.fetch_max(finding as u8, Ordering::Relaxed) < finding as u8
+    }
+
+    fn refuse_everyone(&self) -> Response {
+        if self.record(Finding::Open) {
+            tracing::error!("{}: {OPEN_GATE}", self.place);
+        }
+        (StatusCode::SERVICE_UNAVAILABLE, OPEN_GATE).into_response()
+    }
+
+    /// Tries the caller's request without its credentials, until `wanted` is known.
+    async fn test(
+        &self,
+        wanted: Finding,
+        caller: &Caller,
+        forwarding: &Forwarding,
+    ) -> Result<(), Response> {
+        if self.has_found(Finding::Open) {
+            return Err(self.refuse_everyone());
+        }
+        if self.has_found(wanted) {
+            return Ok(());
+        }
+        match Box::pin(self.ask(&forwarding.stranger(caller), forwarding)).await {
+            DryRun::Reached => Err(self.refuse_everyone()),
+            DryRun::Answered(response) if is_about_the_caller(response.status()) => {
+                self.record(Finding::RefusedStranger);
+                Ok(())
+            }
+            unclear => Err(self.unavailable(unclear)),
+        }
+    }
+
+    /// A guest goes round the gate, but is not served beside one that is open.
+    pub(crate) async fn admit_guest(
         &self,
         caller: &Caller,
         forwarding: &Forwarding,
     ) -> Result<(), Response> {
-        if self.is_sound.get().is_none() {
-            match Box::pin(self.ask(&caller.stranger(), forwarding)).await {
-                DryRun::Reached => {
-                    if self.is_sound.set(false).is_ok() {
-                        tracing::error!("{}: {OPEN_GATE}", self.place);
-                    }
-                }
-                DryRun::Answered(response) if is_about_the_caller(response.status()) => {
-                    let _ = self.is_sound.set(true);
-                }
-                unclear => return Err(self.unavailable(unclear)),
-            }
-        }
-        if self.is_sound.get() == Some(&true) {
-            Ok(())
-        } else {
-            Err((StatusCode::SERVICE_UNAVAILABLE, OPEN_GATE).into_response())
-        }
+        self.test(Finding::RefusedStranger, caller, forwarding)
+            .await
     }
 
     pub(crate) async fn admit(
@@ -80,8 +117,17 @@ impl Gate {
         forwarding: &Forwarding,
         challenger: &Challenger,
     ) -> Result<(), Response> {
+        if forwarding.has_credentials(caller) || self.has_found(Finding::Open) {
+            self.test(Finding::Sound, caller, forwarding).await?;
+        }
         match self.ask(caller, forwarding).await {
-            DryRun::Reached => Ok(()),
+            DryRun::Reached if !forwarding.has_credentials(caller) => Err(self.refuse_everyone()),
+            DryRun::Reached => {
+                if !self.has_found(Finding::Sound) {
+                    self.record(Finding::Sound);
+                }
+                Ok(())
+            }
             DryRun::Answered(mut response)
                 if matches!(
                     response.status(),
@@ -138,7 +184,8 @@ impl Gate {
 
 const OPEN_GATE: &str = "The MCP gate lets a request with no credentials through, so every MCP request is refused. \
     Give `mcp_gate` an extractor that rejects (not an `Option` or `Result`), or add the authentication layer after it \
-    and make that layer check every path. To serve everyone, replace the gate with `allow_anonymous`.";
+    and make that layer check every path. If callers sign in with a forwarded header, name it with \
+    `forward_credential`. To serve everyone, replace the gate with `allow_anonymous`.";
 
 /// Whether a status refuses the caller, and does not just tell of a bad moment.
 fn is_about_the_caller(status: StatusCode) -> bool {

@@ -1,4 +1,7 @@
-use std::{panic::AssertUnwindSafe, pin::pin};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+};
 
 use axum::extract::Request;
 use futures_util::{FutureExt, future::BoxFuture};
@@ -8,7 +11,7 @@ use tokio::time::Instant;
 use crate::{
     caller::{Caller, Forwarding},
     catalogue::Tool,
-    limits::within,
+    deadline::within,
     shadow::{DryRun, Shadow},
     tool::Access,
 };
@@ -70,7 +73,10 @@ impl Viewer<'_> {
                     return true;
                 };
                 match self.shadow.dry_run(request, self.deadline).await {
-                    DryRun::Answered(response) => !hides(&response.into_parts().0),
+                    DryRun::Answered(response) => {
+                        !catch_unwind(AssertUnwindSafe(|| hides(&response.into_parts().0)))
+                            .unwrap_or(false)
+                    }
                     DryRun::Reached | DryRun::TimedOut | DryRun::Panicked => true,
                 }
             }
@@ -96,7 +102,7 @@ impl Viewer<'_> {
         }
         let mut request = Request::default();
         *request.method_mut() = tool.0.method.clone();
-        *request.uri_mut() = tool.0.route.with_placeholders().try_into().ok()?;
+        *request.uri_mut() = tool.0.route.dry_run_uri.clone()?;
         request
             .extensions_mut()
             .extend(tool.0.delivery.extensions.clone());

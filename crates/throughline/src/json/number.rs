@@ -5,12 +5,15 @@ use super::read::{Kind, trimmed};
 /// An exponent past this would spell out more digits than any integer type holds.
 const LARGEST_EXPONENT: u32 = 64;
 
-pub(crate) fn is_number(text: &str) -> bool {
+fn is_number(text: &str) -> bool {
     trimmed(text) == Some(text) && Kind::of(text) == Kind::Number
 }
 
 /// A JSON number as plain digits, if it is whole: `3e7` and `30000000.0` give `30000000`.
 pub(crate) fn as_integer(number: &str) -> Option<Cow<'_, str>> {
+    if !is_number(number) {
+        return None;
+    }
     if !number.contains(['.', 'e', 'E']) {
         return Some(number.into());
     }
@@ -53,6 +56,8 @@ mod tests {
             ("-0.0", Some("0")),
             ("9007199254740995.000", Some("9007199254740995")),
             ("1.5", None),
+            ("ée-1", None),
+            ("x", None),
             ("5e-3", None),
             ("1e999999999", None),
         ] {

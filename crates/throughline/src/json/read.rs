@@ -49,9 +49,13 @@ pub(crate) fn member<'a>(members: &Members<'a>, key: &str) -> Option<&'a str> {
 }
 
 pub(crate) fn elements(text: &str) -> Option<Vec<&str>> {
+    first_elements(text, usize::MAX)
+}
+
+pub(crate) fn first_elements(text: &str, count: usize) -> Option<Vec<&str>> {
     let mut elements = Vec::new();
-    Scanner::new(text)
-        .whole(|scanner, at| scanner.array(at, DEEPEST, |element| elements.push(element)))?;
+    let add = |element| elements.extend((elements.len() < count).then_some(element));
+    Scanner::new(text).whole(|scanner, at| scanner.array(at, DEEPEST, add))?;
     Some(elements)
 }
 

@@ -29,17 +29,29 @@ pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
         return false;
     }
     let mut depth = 0_usize;
-    let mut in_string = false;
-    let mut bytes = text.bytes();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) if depth == limit => return true,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+    outside_strings(text).any(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-    }
-    false
+        depth > limit
+    })
+}
+
+/// At least as many as the values that a text holds.
+#[cfg(feature = "rmcp")]
+pub(crate) fn count_values(text: &str) -> usize {
+    1 + outside_strings(text)
+        .filter(|byte| matches!(byte, b',' | b'[' | b'{'))
+        .count()
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = u8> {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    text.bytes().filter(move |&byte| {
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = is_in_string && byte == b'\\' && !is_escaped;
+        !is_in_string
+    })
 }

@@ -81,12 +81,7 @@ impl Replay {
         let is_on_route = match (destination, &self.resolver) {
             (Destination::Remote { .. }, _) => pin::holds(entry, request.uri().path(), None),
             (_, Some(resolver)) => {
-                let matched = Box::pin(resolver.resolve(request.uri().clone())).await;
-                pin::holds(
-                    entry,
-                    request.uri().path(),
-                    matched.as_ref().map(|matched| matched.as_str()),
-                )
+                Box::pin(resolver.stays_on_route(entry, request.uri().path())).await
             }
             (_, None) => true,
         };

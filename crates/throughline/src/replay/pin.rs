@@ -84,6 +84,24 @@ impl Resolver {
         )
     }
 
+    /// A wrapper on another replica, which has no pin, may trim the slash that ends a catch-all.
+    pub(super) async fn stays_on_route(&self, entry: &Entry, path: &str) -> bool {
+        let trimmed = path
+            .strip_suffix('/')
+            .filter(|_| !entry.route.template.ends_with('/'));
+        for path in std::iter::once(path).chain(trimmed) {
+            let Ok(uri) = path.parse() else { return false };
+            if !holds(
+                entry,
+                path,
+                self.resolve(uri).await.as_ref().map(MatchedPath::as_str),
+            ) {
+                return false;
+            }
+        }
+        true
+    }
+
     pub(crate) async fn resolve(&self, uri: Uri) -> Option<MatchedPath> {
         let mut request = Request::<axum::body::Body>::default();
         *request.uri_mut() = uri;

@@ -8,10 +8,11 @@ use axum::{
     body::{Body, Bytes, HttpBody},
     extract::Request,
     response::Response,
+    serve::Listener,
 };
 use futures_util::TryFutureExt;
 use http::Uri;
-use tokio::net::TcpListener;
+
 use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
 use crate::url;
@@ -30,7 +31,7 @@ pub struct Upstream {
 
 impl Upstream {
     /// The address that `listener` is bound to, or loopback if that is a wildcard.
-    pub fn listener(listener: &TcpListener) -> Self {
+    pub fn listener(listener: &impl Listener<Addr = SocketAddr>) -> Self {
         let address = listener
             .local_addr()
             .map_err(|error| format!("the listener has no address: {error}"));

@@ -24,7 +24,7 @@ pub use content::Content;
 use media::Media;
 
 use crate::{
-    body::read_up_to, catalogue::Entry, extract::Progress, json, limits::within, schema::conforms,
+    body::read_up_to, catalogue::Entry, deadline::within, extract::Progress, json, schema::conforms,
 };
 
 /// The response headers that a model may need. No other is ever shown.

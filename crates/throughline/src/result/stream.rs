@@ -15,7 +15,7 @@ use futures_util::{
 use sse_stream::{Sse, SseByteStream};
 
 use super::{Bounds, ToolResult, media::Framing, shape, whole};
-use crate::{catalogue::Entry, extract::Progress, json, limits::within};
+use crate::{catalogue::Entry, deadline::within, extract::Progress, json};
 
 enum Ending {
     Complete,

@@ -5,9 +5,14 @@ use throughline_signalr::{
     __private::{Method, Role, into_endpoint},
     AccessTokenLayer, HubServer,
 };
+use tower::Layer;
 
 use super::router::Router;
-use crate::{annotation::Annotation, shadow};
+use crate::{
+    annotation::Annotation,
+    application::{BoxService, Wrapper},
+    shadow,
+};
 
 /// A mounted hub, with those of its methods that are tools.
 #[derive(Clone, Debug)]
@@ -96,11 +101,16 @@ impl HubMethod {
 }
 
 impl Router {
-    /// Lets the layers so far see a browser's `access_token` as a bearer token, on hub paths.
-    pub(crate) fn accept_access_tokens(&mut self) {
-        if !self.record.hubs.is_empty() {
-            let paths = self.record.hubs.iter().map(|hub| &hub.path);
-            self.real = std::mem::take(&mut self.real).layer(AccessTokenLayer::new(paths));
+    /// Lets every layer see a browser's `access_token` as a bearer token, on hub paths.
+    pub(crate) fn accept_access_tokens(&mut self, wrappers: &mut Vec<Wrapper>) {
+        if self.record.hubs.is_empty() {
+            return;
+        }
+        let layer = AccessTokenLayer::new(self.record.hubs.iter().map(|hub| &hub.path));
+        self.real = std::mem::take(&mut self.real).layer(layer.clone());
+        // Before routing it knows only paths with no parameter, so it stays inside too.
+        if !wrappers.is_empty() {
+            wrappers.push(Arc::new(move |inner| BoxService::new(layer.layer(inner))));
         }
     }
 }

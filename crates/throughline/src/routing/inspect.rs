@@ -1,4 +1,7 @@
-use std::{any::TypeId, sync::Arc};
+use std::{
+    any::{TypeId, type_name},
+    sync::Arc,
+};
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
@@ -39,6 +42,8 @@ pub struct Inspection<S> {
     pub(super) annotation: Option<Arc<Annotation>>,
     pub(super) guards: Guards<S>,
     pub(super) body_argument: Option<usize>,
+    /// The name of the function's type, if it is a function.
+    function: &'static str,
 }
 
 impl<S> Inspection<S> {
@@ -47,6 +52,7 @@ impl<S> Inspection<S> {
             annotation,
             guards: |_, _, _| Box::pin(async { shadow::reached() }),
             body_argument: None,
+            function: "",
         }
     }
 }
@@ -98,7 +104,7 @@ impl<H: Inspect<T, S, K>, T, S, K> Inspect<T, S, (K,)> for Described<H> {
                 .clone_from(&own.arguments);
         }
         Inspection {
-            annotation: Some(annotation),
+            annotation: (!annotation::is_ignored(inspection.function)).then_some(annotation),
             ..inspection
         }
     }
@@ -107,7 +113,10 @@ impl<H: Inspect<T, S, K>, T, S, K> Inspect<T, S, (K,)> for Described<H> {
 #[diagnostic::do_not_recommend]
 impl<F: FnOnce() -> R + 'static, R, S> Inspect<((),), S, Function> for F {
     fn inspect_type() -> Inspection<S> {
-        Inspection::without_arguments(annotation::of::<F>())
+        Inspection {
+            function: type_name::<F>(),
+            ..Inspection::without_arguments(annotation::of::<F>())
+        }
     }
 }
 
@@ -139,6 +148,7 @@ macro_rules! inspect_functions {
                 let last = <[&str]>::len(&[$(stringify!($leading)),*]);
                 Inspection {
                     annotation: annotation::of::<F>(),
+                    function: type_name::<F>(),
                     body_argument: marks_body::<M>().then_some(last),
                     guards: |request, state, mut skipped| Box::pin(async move {
                         let (mut parts, body) = request.into_parts();

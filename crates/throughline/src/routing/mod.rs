@@ -21,4 +21,4 @@ pub(crate) use hub::{HubMethod, RoutedHub};
 pub use inspect::Inspect;
 pub use method_routing::*;
 pub(crate) use record::{Record, RoutedHandler};
-pub use router::Router;
+pub use router::{Merge, Router};

@@ -149,7 +149,7 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
             real,
             shadow,
             record,
-        } = other.into_router();
+        } = other.into_router().0;
         self.record.merge(record);
         Self {
             real: self.real.merge(real),
@@ -286,18 +286,23 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
 /// What [`Router::merge`] takes: our router, or a value that converts to axum's, such as a
 /// documentation page. `K` only tells the two apart.
 pub trait Merge<S, K> {
-    fn into_router(self) -> Router<S>;
+    #[doc(hidden)]
+    fn into_router(self) -> Sealed<Router<S>>;
 }
 
+/// Cannot be named or made outside this crate, which seals [`Merge`].
+#[derive(Debug)]
+pub struct Sealed<T>(T);
+
 impl<S> Merge<S, Router> for Router<S> {
-    fn into_router(self) -> Self {
-        self
+    fn into_router(self) -> Sealed<Self> {
+        Sealed(self)
     }
 }
 
 impl<S: Clone + Send + Sync + 'static, R: Into<axum::Router<S>>> Merge<S, axum::Router> for R {
-    fn into_router(self) -> Router<S> {
-        self.into().into()
+    fn into_router(self) -> Sealed<Router<S>> {
+        Sealed(self.into().into())
     }
 }
 

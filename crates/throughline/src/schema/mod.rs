@@ -19,6 +19,8 @@ pub(crate) use output::{conforms, for_output};
 pub(crate) use portable::{Nulls, append_description, portable};
 pub(crate) use types::Types;
 pub(crate) use view::View;
+#[cfg(feature = "openapi")]
+pub(crate) use walk::holds_one_schema;
 pub(crate) use walk::{Definitions, Object, reachable, target};
 
 /// Which dialect of JSON Schema the tools' input schemas are written in.

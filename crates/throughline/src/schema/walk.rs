@@ -34,6 +34,11 @@ fn holds(keyword: &str) -> Holds {
     }
 }
 
+#[cfg(feature = "openapi")]
+pub(crate) fn holds_one_schema(keyword: &str) -> bool {
+    matches!(holds(keyword), Holds::Schema)
+}
+
 /// The schemas directly inside one, each with its keyword. `default` and `enum` hold data.
 pub(crate) fn children(schema: &Value) -> Vec<(&str, &Value)> {
     let mut found = Vec::new();

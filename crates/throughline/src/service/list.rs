@@ -4,9 +4,9 @@ use super::{InvalidParams, ToolService, search};
 use crate::{
     caller::Caller,
     catalogue::Tool,
+    deadline::deadline_after,
     gate::{Hiding, Viewer},
     json,
-    limits::deadline_after,
 };
 
 /// One answer to `tools/list`.

@@ -60,16 +60,17 @@ impl ToolService {
         let Some(gate) = &self.gate else {
             return Ok(());
         };
-        gate.prove_sound(caller, &self.forwarding).await?;
+        if self.is_guest(caller) {
+            gate.admit_guest(caller, &self.forwarding).await?;
+        } else {
+            gate.admit(caller, &self.forwarding, &self.challenger)
+                .await?;
+        }
         if self.anonymous == Anonymous::Tools && !self.has_logged_open_tools.load(Ordering::Relaxed)
         {
             Box::pin(self.log_open_tools(caller)).await;
         }
-        if self.is_guest(caller) {
-            Ok(())
-        } else {
-            gate.admit(caller, &self.forwarding, &self.challenger).await
-        }
+        Ok(())
     }
 
     /// Whether the caller is let in beside the gate, for having no credentials.
@@ -94,7 +95,7 @@ impl ToolService {
         let open = self
             .shown(
                 &Visibility::Authorized.into(),
-                &caller.stranger(),
+                &self.forwarding.stranger(caller),
                 self.catalogue.tools().iter(),
                 usize::MAX,
             )

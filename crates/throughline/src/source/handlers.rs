@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Findings, naming, schemas};
 use crate::{
@@ -53,19 +53,12 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
 
     let (schemas, definitions) = schemas::of(annotation);
     let route = Route::parse(&handler.path);
-    let path_parameter = |name: &str| Parameter {
-        name: name.to_owned(),
-        location: Location::Path,
-        style: Style::Commas,
-        schema: json!({ "type": "string" }),
-        required: true,
-    };
     let mut operation = Operation {
         origin: annotation.place.to_string(),
         default_name: naming::default_name(annotation),
         description: annotation::doc_text(annotation.docs),
         method: handler.method.clone(),
-        parameters: route.parameters().map(path_parameter).collect(),
+        parameters: route.parameters().map(Parameter::in_path).collect(),
         route,
         body: None,
         definitions: Arc::new(definitions),

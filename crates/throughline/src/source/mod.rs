@@ -21,7 +21,7 @@ pub(crate) struct Findings {
 
 pub(crate) fn discover(
     record: &Record,
-    #[cfg(feature = "hub")] limits: &crate::Limits,
+    #[cfg(feature = "hub")] limits: &crate::limits::Limits,
 ) -> Findings {
     let mut findings = Findings::default();
     handlers::discover(&record.handlers, &mut findings);

@@ -9,6 +9,8 @@ pub(crate) struct Delivery {
     pub(crate) pin: Pin,
     /// Written last on every request, such as a credential that the server holds.
     pub(crate) headers: HeaderMap,
+    /// A header or a query constant is a secret of the server's.
+    pub(crate) holds_credential: bool,
     /// Added to every request and dry run. They do not cross HTTP.
     pub(crate) extensions: Extensions,
     /// The time limit, unless the tool sets its own.

@@ -1,6 +1,7 @@
 //! The plain description of a tool, which every source produces and the catalogue consumes.
 
 mod delivery;
+mod location;
 mod operation;
 mod options;
 mod route;
@@ -8,7 +9,8 @@ mod route;
 mod transcript;
 
 pub(crate) use delivery::{Delivery, Destination, Pin};
-pub(crate) use operation::{Access, Encoding, Location, Operation, Parameter, RequestBody, Style};
+pub(crate) use location::Location;
+pub(crate) use operation::{Access, Encoding, Operation, Parameter, RequestBody, Style};
 pub use options::{ArgumentOptions, ToolOptions};
 pub(crate) use options::{Change, ShapeFn};
 pub(crate) use route::{Piece, Route};

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use http::{HeaderValue, Method};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{delivery::Delivery, options::ToolOptions, route::Route};
+use super::{delivery::Delivery, location::Location, options::ToolOptions, route::Route};
 use crate::schema::Definitions;
 
 /// One thing that the API can do, in HTTP's terms.
@@ -45,15 +45,17 @@ pub(crate) struct Parameter {
     pub(crate) required: bool,
 }
 
-/// Where a value goes. When names collide, the earlier location keeps the plain one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Location {
-    BodyField,
-    Query,
-    Path,
-    Header,
-    Cookie,
-    WholeBody,
+impl Parameter {
+    /// A route's parameter, where nothing says more about it.
+    pub(crate) fn in_path(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            location: Location::Path,
+            style: Style::Commas,
+            schema: json!({ "type": "string" }),
+            required: true,
+        }
+    }
 }
 
 /// How an array or object is written outside JSON.

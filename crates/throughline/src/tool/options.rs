@@ -4,7 +4,7 @@ use axum::BoxError;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
-use super::operation::Location;
+use super::location::Location;
 use crate::schema::Definitions;
 
 /// How one tool looks: the options of [`#[mcp_tool]`](crate::mcp_tool), as a value.

@@ -1,10 +1,14 @@
 use std::sync::Arc;
 
+use http::Uri;
+
 /// A path template in axum's syntax, such as `/files/{owner}/{*path}`.
 #[derive(Clone, Debug)]
 pub(crate) struct Route {
     pub(crate) template: Arc<str>,
     pub(crate) pieces: Vec<Piece>,
+    /// Absent if no URL can spell the template.
+    pub(crate) dry_run_uri: Option<Uri>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +40,7 @@ impl Route {
         pieces.push(Piece::Literal(literal));
         Self {
             template: template.into(),
+            dry_run_uri: with_placeholders(&pieces),
             pieces,
         }
     }
@@ -46,14 +51,14 @@ impl Route {
             Piece::Literal(_) => None,
         })
     }
+}
 
-    /// The path of a dry run. `%FF` is not UTF-8, so a guard that reads the path answers 400
-    /// instead of judging the caller by a made-up value.
-    pub(crate) fn with_placeholders(&self) -> String {
-        let text = self.pieces.iter().map(|piece| match piece {
-            Piece::Literal(text) => text,
-            Piece::Parameter { .. } => "%FF",
-        });
-        text.collect()
-    }
+/// `%FF` is not UTF-8, so a guard that reads the path answers 400 instead of judging the caller by
+/// a made-up value.
+fn with_placeholders(pieces: &[Piece]) -> Option<Uri> {
+    let text = pieces.iter().map(|piece| match piece {
+        Piece::Literal(text) => text,
+        Piece::Parameter { .. } => "%FF",
+    });
+    text.collect::<String>().try_into().ok()
 }

@@ -24,8 +24,9 @@ use super::{
 use crate::{
     body::read_up_to,
     caller::{Caller, CopyExtension},
+    deadline::{deadline_after, within},
     gate::ResourceMetadata,
-    limits::{Limits, deadline_after, within},
+    limits::Limits,
     service::ToolService,
 };
 
@@ -41,7 +42,7 @@ pub(crate) enum Layer {
 pub(crate) struct Endpoint {
     /// With no trailing slash.
     pub(crate) path: String,
-    origins: Origins,
+    pub(crate) origins: Origins,
     metadata: Option<ResourceMetadata>,
     pub(super) builtin: Arc<Protocol>,
     #[cfg(feature = "rmcp")]

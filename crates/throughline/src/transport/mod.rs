@@ -2,15 +2,18 @@
 
 mod builtin;
 mod endpoint;
+mod era;
 mod message;
+mod mirrored;
 #[cfg(feature = "rmcp")]
 mod official;
 mod origin;
 mod results;
 mod sse;
 
-pub(crate) use builtin::{mirrored_values, serve_lines};
+pub(crate) use builtin::serve_lines;
 pub(crate) use endpoint::{Endpoint, Layer};
+pub(crate) use mirrored::mirrored_values;
 #[cfg(feature = "rmcp")]
 pub(crate) use official::OfficialOptions;
 #[cfg(feature = "rmcp")]

@@ -64,6 +64,11 @@ impl Origins {
         Ok(configured)
     }
 
+    /// A `Host` that passes.
+    pub(crate) fn usual_host(&self) -> &str {
+        self.hosts.first().map_or("localhost", Authority::as_str)
+    }
+
     fn has_host(&self, host: &HeaderValue) -> bool {
         Authority::try_from(host.as_bytes()).is_ok_and(|host| {
             let matches = |allowed: &Authority| {

@@ -113,6 +113,75 @@ async fn an_extractor_that_never_rejects_refuses_everyone() {
 }
 
 #[tokio::test]
+async fn a_refusal_for_another_reason_does_not_vouch_for_an_open_gate() {
+    async fn require_tenant(request: Request, next: Next) -> Response {
+        match request.headers().get("x-tenant-id") {
+            Some(tenant) if tenant == "north" => next.run(request).await,
+            _ => StatusCode::BAD_REQUEST.into_response(),
+        }
+    }
+    let with_tenants = |router: Router| {
+        serve(Mcp::new(router.layer(from_fn(require_tenant))).forward_header("x-tenant-id"))
+    };
+
+    for token in ["", "Bearer wrong"] {
+        let open = with_tenants(ping().mcp_gate::<Result<User, _>>()).await;
+        let client = open.client().header("authorization", token);
+        assert_eq!(client.call("ping", json!({})).await.status, 401);
+        assert_eq!(
+            client
+                .header("x-tenant-id", "north")
+                .call("ping", json!({}))
+                .await
+                .status,
+            503
+        );
+    }
+    let sound = with_tenants(ping().mcp_gate::<User>()).await;
+    assert_eq!(
+        sound
+            .as_user("alice")
+            .header("x-tenant-id", "north")
+            .call("ping", json!({}))
+            .await
+            .text(),
+        "pong"
+    );
+}
+
+#[tokio::test]
+async fn a_gate_that_later_passes_a_stranger_refuses_everyone() {
+    async fn except_on_one_host(request: Request, next: Next) -> Response {
+        if request.headers()["host"] != "old.example" && user_of(request.headers()).is_none() {
+            return StatusCode::UNAUTHORIZED.into_response();
+        }
+        next.run(request).await
+    }
+    let server = serve(Mcp::new(
+        ping().mcp_gate::<()>().layer(from_fn(except_on_one_host)),
+    ))
+    .await;
+
+    assert_eq!(
+        server.as_user("alice").call("ping", json!({})).await.text(),
+        "pong"
+    );
+    assert_eq!(
+        server
+            .client()
+            .header("host", "old.example")
+            .call("ping", json!({}))
+            .await
+            .status,
+        503
+    );
+    assert_eq!(
+        server.as_user("alice").call("ping", json!({})).await.status,
+        503
+    );
+}
+
+#[tokio::test]
 async fn a_nested_gate_keeps_its_prefix_and_layers() {
     let by_prefix = ping()
         .nest("/api/{tenant}", Router::new().mcp_gate::<()>())

@@ -10,7 +10,7 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::json;
-use throughline::{Anonymous, Mcp, RmcpTools, Router, Visibility, routing::get, tool};
+use throughline::{Anonymous, Limits, Mcp, RmcpTools, Router, Visibility, routing::get, tool};
 
 use crate::support::{User, serve};
 
@@ -57,16 +57,18 @@ async fn each_request_of_a_session_is_authorized_by_its_own_credentials() {
     for refusal in [
         as_user("wrong").legacy("tools/call", me.clone()).await,
         anonymous.legacy("tools/call", me.clone()).await,
-        anonymous
-            .header("last-event-id", "0/0")
-            .send(Method::GET, ())
-            .await,
     ] {
         assert_eq!(
             (refusal.status.as_u16(), refusal.header("www-authenticate")),
             (401, Some("Bearer"))
         );
     }
+
+    let resumed = as_user("alice")
+        .header("last-event-id", "0/0")
+        .send(Method::GET, ())
+        .await;
+    assert_eq!(resumed.fault(), (400, -32600));
 
     assert!(
         as_user("root")
@@ -76,6 +78,46 @@ async fn each_request_of_a_session_is_authorized_by_its_own_credentials() {
             .is_success()
     );
     assert_eq!(as_user("root").legacy("tools/call", me).await.status, 404);
+}
+
+#[tokio::test]
+async fn sessions_are_capped() {
+    let mcp = api().limits(Limits::default().sessions(2));
+    let server = serve(mcp.rmcp_config(|config| config.with_legacy_session_mode(true))).await;
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+
+    for status in [200, 200, 503] {
+        assert_eq!(
+            server
+                .client()
+                .legacy("initialize", hello.clone())
+                .await
+                .status,
+            status
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_request_of_very_many_values_is_refused_before_it_is_parsed() {
+    let server = serve(api().rmcp()).await;
+
+    assert_eq!(
+        server
+            .client()
+            .call("open", json!({ "a": vec![0; 40_000] }))
+            .await
+            .fault(),
+        (413, -32600)
+    );
+    assert!(
+        server
+            .client()
+            .call("open", json!({ "a": "\",[".repeat(40_000) }))
+            .await
+            .error_text()
+            .contains("`a`")
+    );
 }
 
 #[tokio::test]

@@ -128,6 +128,30 @@ async fn any_service_can_be_the_client_and_a_base_path_is_kept() {
 }
 
 #[tokio::test]
+async fn a_slash_that_another_replica_would_trim_cannot_reach_a_neighbouring_route() {
+    let api = Router::new()
+        .route(
+            "/files/{*path}",
+            get(tool!("file", "Reads.", |_: Path<String>| async {})),
+        )
+        .route("/files/purge", get("purged"));
+    let upstream = echoing(Upstream::url("http://replica.test"));
+    let client = Mcp::new(api)
+        .allow_anonymous()
+        .execute_over_http(upstream)
+        .build()
+        .unwrap()
+        .test_client();
+
+    let read = async |path| client.call("file", json!({ "path": path })).await.unwrap();
+    assert!(read("purge/").await.text().contains("another route"));
+    assert_eq!(
+        read("notes/").await.text(),
+        "http://replica.test/files/notes/"
+    );
+}
+
+#[tokio::test]
 async fn forwarded_names_the_caller_and_not_what_it_claims() {
     let client = app(echoing(Upstream::url("http://sidecar.test")).forwarded_header())
         .test_client()

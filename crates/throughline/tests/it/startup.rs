@@ -99,6 +99,12 @@ fn each_bad_option_is_named() {
     }
 }
 
+#[tokio::test]
+async fn the_test_client_uses_an_allowed_host() {
+    let app = open().allow_host("api.example.com:8443").build().unwrap();
+    assert_eq!(app.test_client().tool_names().await.unwrap().len(), 0);
+}
+
 #[test]
 fn all_mistakes_are_told_at_once() {
     assert_eq!(

@@ -53,7 +53,7 @@ struct Scan {
     destructive = false,
     idempotent,
     open_world,
-    timeout_secs = 5
+    timeout_seconds = 5
 )]
 #[mcp_tool(
     name = "b",

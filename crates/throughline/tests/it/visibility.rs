@@ -360,6 +360,19 @@ async fn the_hiding_rule_can_be_replaced() {
 }
 
 #[tokio::test]
+async fn a_rule_that_panics_hides_nothing() {
+    let rule = |_: &http::response::Parts| panic!("the rule is broken");
+    let server = serve(
+        Mcp::new(guarded_in_every_style())
+            .allow_anonymous()
+            .hide_when(rule),
+    )
+    .await;
+
+    assert_eq!(server.client().tool_names().await.len(), 5);
+}
+
+#[tokio::test]
 async fn the_whole_decision_can_be_replaced() {
     let mcp = Mcp::new(guarded_in_every_style()).allow_anonymous();
     let server = serve(mcp.visible_when(|tool, request| async move {

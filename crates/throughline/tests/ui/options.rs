@@ -16,7 +16,7 @@ async fn no_value() {}
 #[mcp_tool(name = "todos.list")]
 async fn bad_name() {}
 
-#[mcp_tool(timeout_secs = 0)]
+#[mcp_tool(timeout_seconds = 0)]
 async fn no_time() {}
 
 #[mcp_tool(include())]

@@ -12,9 +12,7 @@ use serde_json::value::RawValue;
 use throughline_signalr::__private::{Call, Caps, InMemory, Link, Outcome, Recording, Role};
 
 use crate::{
-    extract::ToolCall,
-    limits::{Limits, deadline_after},
-    routing::HubMethod,
+    deadline::deadline_after, extract::ToolCall, limits::Limits, routing::HubMethod,
     tool::Transcript,
 };
 

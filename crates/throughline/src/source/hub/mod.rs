@@ -16,8 +16,8 @@ use crate::{
     routing::{HubMethod, RoutedHub},
     schema::marks,
     tool::{
-        Access, Change, Delivery, Destination, Encoding, Location, Operation, Parameter,
-        RequestBody, Route, Style, ToolOptions,
+        Access, Change, Delivery, Destination, Encoding, Operation, Parameter, RequestBody, Route,
+        ToolOptions,
     },
 };
 
@@ -52,13 +52,6 @@ fn operation(path: &str, method: &Arc<HubMethod>, limits: &Limits) -> Result<Ope
     }
     let (schemas, definitions) = schemas::of(annotation);
     let route = Route::parse(path);
-    let path_parameter = |name: &str| Parameter {
-        name: name.to_owned(),
-        location: Location::Path,
-        style: Style::Commas,
-        schema: json!({ "type": "string" }),
-        required: true,
-    };
     let mut extensions = Extensions::new();
     extensions.insert(method.index);
     extensions.insert(call::in_memory(method.clone(), limits));
@@ -67,7 +60,7 @@ fn operation(path: &str, method: &Arc<HubMethod>, limits: &Limits) -> Result<Ope
         default_name: naming::default_name(annotation),
         description: annotation::doc_text(annotation.docs),
         method: Method::POST,
-        parameters: route.parameters().map(path_parameter).collect(),
+        parameters: route.parameters().map(Parameter::in_path).collect(),
         route,
         body: body(method, schemas)?,
         definitions: Arc::new(definitions),

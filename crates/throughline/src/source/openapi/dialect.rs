@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::{Number, Value, json};
 
 use super::document::{Document, Node};
-use crate::schema::{Object, append_description, marks};
+use crate::schema::{Object, append_description, holds_one_schema, marks};
 
 const TYPES: [&str; 7] = [
     "object", "array", "string", "number", "integer", "boolean", "null",
@@ -105,19 +105,9 @@ impl<'a> Translator<'a, '_> {
                 }
                 translated.into()
             }
-            (
-                "items"
-                | "additionalProperties"
-                | "not"
-                | "if"
-                | "then"
-                | "else"
-                | "contains"
-                | "propertyNames"
-                | "unevaluatedItems"
-                | "unevaluatedProperties",
-                Value::Object(_) | Value::Bool(_),
-            ) => self.translate(parent.with(value))?,
+            (_, Value::Object(_) | Value::Bool(_)) if holds_one_schema(keyword) => {
+                self.translate(parent.with(value))?
+            }
             _ if is_plain_keyword(keyword, value) => value.clone(),
             _ => return Ok(as_number(value).filter(|number| is_plain_keyword(keyword, number))),
         };

@@ -6,6 +6,7 @@ mod body;
 mod dialect;
 mod document;
 mod extension;
+mod inputs;
 mod listing;
 mod media;
 mod options;
@@ -22,5 +23,5 @@ mod template;
 mod text;
 mod upstream;
 
-pub use options::OpenApi;
+pub use options::OpenApiTools;
 pub(crate) use publish::discover;

@@ -23,15 +23,15 @@ use crate::tool::ToolOptions;
 /// unreadable file to a tag that matches nothing, is reported by [`Mcp::build`](crate::Mcp::build).
 ///
 /// ```
-/// use throughline::{OpenApi, ToolOptions};
+/// use throughline::{OpenApiTools, ToolOptions};
 ///
-/// let billing = OpenApi::from_file("openapi.yaml")
+/// let billing = OpenApiTools::from_file("openapi.yaml")
 ///     .tag("billing")
 ///     .exclude_operation("deleteInvoice")
 ///     .tool("listInvoices", ToolOptions::new().constant("limit", 20));
 /// ```
 #[must_use]
-pub struct OpenApi {
+pub struct OpenApiTools {
     pub(super) input: Input,
     /// What messages call the document.
     pub(super) label: String,
@@ -46,7 +46,7 @@ pub(super) enum Input {
     Parsed(Result<Value, String>),
 }
 
-impl OpenApi {
+impl OpenApiTools {
     fn new(input: Input, label: String) -> Self {
         Self {
             input,
@@ -157,7 +157,7 @@ impl OpenApi {
     }
 
     /// Sends a header with every call, such as an API key. No argument can set it.
-    pub fn header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
+    pub fn send_header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
         value.set_sensitive(true);
         self.upstream.headers.insert(name, value);
         self
@@ -166,14 +166,14 @@ impl OpenApi {
     /// Sends a query parameter with every call, such as an API key. No argument can set it.
     ///
     /// Prefer a header: an API that repeats the query in a link or an error shows it to the model.
-    pub fn query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+    pub fn send_query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.upstream.query.insert(name.into(), value.into());
         self
     }
 }
 
 #[cfg(feature = "remote")]
-impl OpenApi {
+impl OpenApiTools {
     /// Sends calls over HTTP, to the server that the document names for each operation.
     pub fn over_http(mut self) -> Self {
         self.upstream.is_remote = true;
@@ -202,9 +202,9 @@ impl OpenApi {
     }
 }
 
-impl fmt::Debug for OpenApi {
+impl fmt::Debug for OpenApiTools {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OpenApi")
+        f.debug_struct("OpenApiTools")
             .field("document", &self.label)
             .field("selection", &self.selection)
             .finish_non_exhaustive()

@@ -8,7 +8,7 @@ use super::{
     document::{Document, Node, Place},
     extension,
     listing::{self, Entry, Listing},
-    options::{Input, OpenApi},
+    options::{Input, OpenApiTools},
     pin::Routes,
     reader::Reader,
     selection::Rule,
@@ -24,14 +24,18 @@ use crate::{
 const TOOL_WEIGHT: usize = 512;
 
 /// `forwarded` are the headers that come from the caller, and so are not arguments.
-pub(crate) fn discover(api: OpenApi, forwarded: &[HeaderName], findings: &mut Findings) {
+pub(crate) fn discover(api: OpenApiTools, forwarded: &[HeaderName], findings: &mut Findings) {
     let label = api.label.clone();
     if let Err(problem) = publish(api, forwarded, findings) {
         findings.problems.push(format!("{label}: {problem}"));
     }
 }
 
-fn publish(api: OpenApi, forwarded: &[HeaderName], findings: &mut Findings) -> Result<(), String> {
+fn publish(
+    api: OpenApiTools,
+    forwarded: &[HeaderName],
+    findings: &mut Findings,
+) -> Result<(), String> {
     let (label, upstream, variants) = (&api.label, &api.upstream, &api.variants);
     upstream.check()?;
     let document = load(api.input, api.reference_root.as_deref())?;
@@ -162,6 +166,7 @@ impl<'a> Publisher<'a> {
             destination: upstream.destination(&base, self.home.as_deref())?,
             pin: self.routes.pin(&entry.method, &route),
             headers: upstream.headers.clone(),
+            holds_credential: upstream.has_credentials(),
             ..Delivery::default()
         };
 

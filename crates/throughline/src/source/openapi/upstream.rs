@@ -43,6 +43,11 @@ impl Upstream {
         }
     }
 
+    /// Whatever the server adds to each call is taken for a key.
+    pub(super) fn has_credentials(&self) -> bool {
+        !self.headers.is_empty() || !self.query.is_empty()
+    }
+
     /// The base of an operation. `scopes` may each name a server, and the first that does wins.
     pub(super) fn base(&self, document: &Document, scopes: &[Node<'_>]) -> Result<Base, String> {
         let url = self.document_url.as_ref();
@@ -64,8 +69,7 @@ impl Upstream {
             return Ok(Destination::Application);
         }
         let origin = base.origin.as_deref().ok_or(NO_ADDRESS)?;
-        let has_secrets =
-            self.is_same_resource || !self.headers.is_empty() || !self.query.is_empty();
+        let has_secrets = self.is_same_resource || self.has_credentials();
         if has_secrets && home != Some(origin) {
             return Err(format!(
                 "it has a server of its own, {origin}, which would receive the credentials of the rest; set a base URL"

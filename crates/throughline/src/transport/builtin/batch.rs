@@ -4,16 +4,17 @@ use http::HeaderMap;
 use tokio::time::Instant;
 
 use super::{
-    Protocol, era,
+    Protocol,
     methods::{Exchange, Reply},
 };
 use crate::{
     caller::Caller,
+    deadline::deadline_after,
     extract::Progress,
     json,
-    limits::deadline_after,
     service::Share,
     transport::{
+        era,
         message::{Fault, INVALID_REQUEST, Message, not_json},
         results::{Era, MODERN},
     },
@@ -33,7 +34,8 @@ impl Protocol {
                 None,
             ))
         };
-        let Some(elements) = json::elements(text) else {
+        let Some(elements) = json::first_elements(text, limits.batch_length.saturating_add(1))
+        else {
             return not_json(text).map(|fault| Reply::fault(&fault, None));
         };
         if !(1..=limits.batch_length).contains(&elements.len()) {

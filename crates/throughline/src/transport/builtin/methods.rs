@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, StatusCode};
 
-use super::{Protocol, era};
+use super::Protocol;
 use crate::{
     caller::Caller,
     extract::Progress,
@@ -10,6 +10,7 @@ use crate::{
     json,
     service::{Call, Called, InvalidParams, Share},
     transport::{
+        era,
         message::{Fault, METHOD_NOT_FOUND, Malformed, Message},
         results::Era,
     },
@@ -72,7 +73,10 @@ impl Protocol {
             Ok(message) => message.as_ref()?,
             Err(Malformed { id, fault }) => return Some(Reply::fault(fault, *id)),
         };
-        let id = message.id?;
+        let Some(id) = message.id else {
+            let fault = era::check_version(message, Some(exchange.headers?)).err()?;
+            return Some(Reply::fault(&fault, None));
+        };
         Some(
             self.answer_request(message, id, exchange)
                 .await

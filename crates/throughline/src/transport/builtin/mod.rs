@@ -1,16 +1,15 @@
 //! The built-in protocol layer: stateless, for every revision.
 
 mod batch;
-mod era;
+
 mod http;
 mod methods;
-mod mirrored;
+
 mod progress;
 mod stdio;
 
 use std::sync::Arc;
 
-pub(crate) use mirrored::mirrored_values;
 pub(crate) use stdio::serve_lines;
 
 use super::results::Results;

@@ -1,7 +1,8 @@
 use std::{
+    borrow::Cow,
     fmt,
     pin::pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use http::request::Parts;
@@ -32,14 +33,36 @@ pub(super) struct Admitted {
     pub(super) caller: Caller,
     /// As the client wrote them. The SDK's copy has rounded its numbers.
     pub(super) arguments: Option<String>,
+    /// The application's own handler sees the call first.
+    pub(super) may_be_altered: bool,
     pub(super) takes_progress: bool,
-    /// Gets a challenge, or is dropped once there can be none.
-    pub(super) verdict: Mutex<Option<oneshot::Sender<Challenge>>>,
+    pub(super) challenge: Mutex<Option<Challenge>>,
+}
+
+impl Admitted {
+    pub(super) fn challenge(&self) -> MutexGuard<'_, Option<Challenge>> {
+        self.challenge
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The client's own text, unless `parsed` no longer says the same.
+    fn arguments(&self, parsed: Option<Value>) -> Option<Cow<'_, str>> {
+        let is_unchanged = |text: &&str| {
+            !self.may_be_altered || serde_json::from_str::<Value>(text).ok() == parsed
+        };
+        let own = self
+            .arguments
+            .as_deref()
+            .filter(is_unchanged)
+            .map(Cow::from);
+        own.or_else(|| Some(parsed?.to_string().into()))
+    }
 }
 
 /// The published tools as an rmcp handler, for [`Mcp::rmcp_handler`](crate::Mcp::rmcp_handler).
 ///
-/// Delegate `list_tools`, `call_tool` and `get_tool` to it, with the context that rmcp gave you.
+/// Delegate `list_tools` and `call_tool` to it, with the context that rmcp gave you.
 #[derive(Clone)]
 pub struct RmcpTools {
     service: Arc<ToolService>,
@@ -124,20 +147,8 @@ impl ServerHandler for RmcpTools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let admitted = admitted(&context)?;
-        let mut verdict = admitted
-            .verdict
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
-        // The application's handler may have changed the arguments on their way here.
-        let parsed = request.arguments.map(Value::Object);
-        let is_unchanged = |text: &&String| serde_json::from_str::<Value>(text).ok() == parsed;
-        let arguments = admitted
-            .arguments
-            .as_ref()
-            .filter(is_unchanged)
-            .cloned()
-            .or_else(|| parsed.as_ref().map(Value::to_string));
+        let arguments = admitted.arguments(request.arguments.map(Value::Object));
+        let mut has_reported = false;
 
         let token = context
             .meta
@@ -183,7 +194,7 @@ impl ServerHandler for RmcpTools {
                 else {
                     return;
                 };
-                verdict = None;
+                has_reported = true;
                 let mut notification = ProgressNotificationParam::new(token.clone(), done);
                 (notification.total, notification.message) = (total, message);
                 let _ = context.peer.notify_progress(notification).await;
@@ -196,9 +207,7 @@ impl ServerHandler for RmcpTools {
             .ok_or_else(cancelled)?;
 
         let Called { result, challenge } = called.map_err(invalid_params)?;
-        if let (Some(verdict), Some(challenge)) = (verdict, challenge) {
-            let _ = verdict.send(challenge);
-        }
+        *admitted.challenge() = challenge.filter(|_| !has_reported);
         convert(|out| {
             self.results
                 .write(out, era(&context), |out| result.write(out))

@@ -14,6 +14,7 @@ on_every_pair!(
     each_caller_fares_as_a_live_client_and_is_listed_what_works,
     a_listing_runs_no_hook_and_no_method,
     middleware_guards_tool_calls_and_sees_a_browsers_token,
+    a_wrapping_layer_sees_a_browsers_token_as_a_header,
     a_path_argument_cannot_reach_another_hub,
     only_a_tool_call_gets_an_in_memory_connection,
 );
@@ -126,6 +127,19 @@ async fn middleware_guards_tool_calls_and_sees_a_browsers_token(pair: Pair) {
     assert_eq!(uris.take(), ["POST /hubs/room", "GET /hubs/ops"]);
     let elsewhere = server.client().at("/private?access_token=alice");
     assert_eq!(elsewhere.send(Method::GET, "").await.status, 401);
+}
+
+async fn a_wrapping_layer_sees_a_browsers_token_as_a_header(pair: Pair) {
+    let (room, requests) = (Room::new(), Diary::default());
+    let seen = requests.clone();
+    let note = map_request(move |request: Request| {
+        let token = request.headers().get("authorization");
+        seen.note(format!("{} {token:?}", request.uri()));
+        async { request }
+    });
+    let server = pair.serve(room.mcp().wrap(note)).await;
+    assert!(Live::connect(&server, "ops", "root").await.is_ok());
+    assert_eq!(requests.take(), ["/hubs/ops Some(Sensitive)"]);
 }
 
 struct TeamHub;

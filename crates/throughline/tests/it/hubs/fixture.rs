@@ -162,7 +162,7 @@ impl RoomHub {
 
     /// Never ends.
     #[mcp_tool]
-    #[mcp_tool(name = "room_hang_briefly", timeout_secs = 2)]
+    #[mcp_tool(name = "room_hang_briefly", timeout_seconds = 2)]
     async fn hang(&self) {
         let _watch = NoteOnDrop(self.diary.clone());
         self.diary.note("hanging");

@@ -1,10 +1,10 @@
 use serde_json::json;
-use throughline::{OpenApi, ToolOptions};
+use throughline::{OpenApiTools, ToolOptions};
 
 use super::fixture::{Published, assert_mentions, publish, yaml};
 
 /// The tool `post`, with this `content`.
-fn posting(content: &str) -> OpenApi {
+fn posting(content: &str) -> OpenApiTools {
     yaml(&format!("paths: {{/a: {{post: {{operationId: post, requestBody: {{required: true, content: {{{content}}}}}}}}}}}")).all()
 }
 
@@ -116,7 +116,7 @@ async fn files_are_uploaded_however_the_document_spells_them() {
             "multipart/form-data: {{schema: {{type: object, properties: {{caption: {{type: string}}, file: {file}}}}}}}"
         ))
     };
-    let swagger = OpenApi::from_text(
+    let swagger = OpenApiTools::from_text(
         "swagger: '2.0'\npaths: {/a: {post: {operationId: post, parameters: [\
          {name: caption, in: formData, type: string}, {name: file, in: formData, type: file}]}}}",
     );
@@ -176,7 +176,7 @@ async fn text_and_bytes_are_sent_as_they_are() {
 
 #[tokio::test]
 async fn a_swagger_body_parameter_is_the_body() {
-    let api = publish(OpenApi::from_text("
+    let api = publish(OpenApiTools::from_text("
 swagger: '2.0'
 consumes: [application/vnd.shop+json]
 paths: {/a: {post: {operationId: post, parameters: [{name: pet, in: body, schema: {$ref: '#/definitions/Pet'}}]}}}

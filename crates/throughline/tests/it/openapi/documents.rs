@@ -1,7 +1,7 @@
 use std::{fs, path::PathBuf};
 
 use serde_json::{Map, Value, json};
-use throughline::OpenApi;
+use throughline::OpenApiTools;
 
 use super::fixture::{assert_mentions, build_error, publish, yaml};
 
@@ -49,16 +49,19 @@ paths:
 
 #[test]
 fn a_document_reads_the_same_however_it_was_saved() {
-    let expected = publish(OpenApi::from_text(CLEAN).all()).listing();
+    let expected = publish(OpenApiTools::from_text(CLEAN).all()).listing();
     assert_eq!(expected[0]["description"], "Lists cafés.\nNewest first.");
     for text in [CLEAN, CASUAL] {
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let utf_16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.into(), windows.into_bytes(), utf_16] {
-            assert_eq!(publish(OpenApi::from_text(bytes).all()).listing(), expected);
+            assert_eq!(
+                publish(OpenApiTools::from_text(bytes).all()).listing(),
+                expected
+            );
         }
     }
-    let unquoted = OpenApi::from_text("swagger: 2.0\npaths: {/a: {get: {operationId: 404}}}");
+    let unquoted = OpenApiTools::from_text("swagger: 2.0\npaths: {/a: {get: {operationId: 404}}}");
     assert_eq!(publish(unquoted.all()).names(), ["tool_404"]);
 }
 
@@ -96,10 +99,10 @@ fn what_is_no_document_is_refused_with_the_cause() {
         (b"swagger: '1.2'", &["`1.2`"]),
         (b"openapi: 3.1.0", &["no operations"]),
     ] {
-        assert_mentions(&build_error(OpenApi::from_text(bytes).all()), words);
+        assert_mentions(&build_error(OpenApiTools::from_text(bytes).all()), words);
     }
     assert_mentions(
-        &build_error(OpenApi::from_file("absent.yaml").all()),
+        &build_error(OpenApiTools::from_file("absent.yaml").all()),
         &["absent.yaml", "cannot read"],
     );
 }
@@ -174,7 +177,7 @@ components: {schemas: {Name: {type: string, maxLength: 9}}}",
     ] {
         fs::write(root.join(file), text).unwrap();
     }
-    let document = || OpenApi::from_file(root.join("api/openapi.yaml")).all();
+    let document = || OpenApiTools::from_file(root.join("api/openapi.yaml")).all();
     let (confined, widened) = (
         publish(document()),
         publish(document().reference_root(&root)),
@@ -195,7 +198,7 @@ components: {schemas: {Name: {type: string, maxLength: 9}}}",
 #[test]
 fn a_document_past_the_size_limit_is_refused() {
     assert_mentions(
-        &build_error(OpenApi::from_text(vec![b' '; (64 << 20) + 1]).all()),
+        &build_error(OpenApiTools::from_text(vec![b' '; (64 << 20) + 1]).all()),
         &["larger than 64 MiB"],
     );
 }
@@ -224,7 +227,7 @@ fn reference(index: usize) -> Value {
 }
 
 /// `operations` that each take `S0`, of the schemas `S0` to `S{last}`.
-fn linked(operations: usize, last: usize, schema: impl Fn(usize) -> Value) -> OpenApi {
+fn linked(operations: usize, last: usize, schema: impl Fn(usize) -> Value) -> OpenApiTools {
     let item = json!({ "post": { "requestBody": { "content": { "application/json": { "schema": reference(0) } } } } });
     let mut schemas: Map<_, _> = (0..last)
         .map(|index| (format!("S{index}"), schema(index)))
@@ -233,7 +236,7 @@ fn linked(operations: usize, last: usize, schema: impl Fn(usize) -> Value) -> Op
     let paths: Map<_, _> = (0..operations)
         .map(|index| (format!("/p{index}"), item.clone()))
         .collect();
-    OpenApi::from_value(
+    OpenApiTools::from_value(
         json!({ "openapi": "3.1.0", "paths": paths, "components": { "schemas": schemas } }),
     )
     .all()
@@ -308,5 +311,5 @@ fn long_chains_and_deep_nesting_do_not_overflow_the_stack() {
     let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
     build_error(yaml(&format!("x-deep: {deep}")).all());
     build_error(yaml(&format!("x-deep:\n{}a", "- ".repeat(100_000))).all());
-    build_error(OpenApi::from_text(format!("{{\"x-deep\": {deep}}}")).all());
+    build_error(OpenApiTools::from_text(format!("{{\"x-deep\": {deep}}}")).all());
 }

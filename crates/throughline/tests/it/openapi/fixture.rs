@@ -8,12 +8,12 @@ use axum::{
 };
 use http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::{Value, json};
-use throughline::{App, Mcp, OpenApi};
+use throughline::{App, Mcp, OpenApiTools};
 use tower::ServiceExt;
 
 /// An OpenAPI 3.0 document. `rest` is YAML for its top level.
-pub(super) fn yaml(rest: &str) -> OpenApi {
-    OpenApi::from_text(format!("openapi: 3.0.3\n{rest}"))
+pub(super) fn yaml(rest: &str) -> OpenApiTools {
+    OpenApiTools::from_text(format!("openapi: 3.0.3\n{rest}"))
 }
 
 #[derive(Debug)]
@@ -56,18 +56,18 @@ pub(super) struct Published {
     pub(super) recorder: Recorder,
 }
 
-pub(super) fn publish(api: OpenApi) -> Published {
+pub(super) fn publish(api: OpenApiTools) -> Published {
     publish_with(api, |mcp| mcp)
 }
 
-pub(super) fn publish_with(api: OpenApi, configure: impl FnOnce(Mcp) -> Mcp) -> Published {
+pub(super) fn publish_with(api: OpenApiTools, configure: impl FnOnce(Mcp) -> Mcp) -> Published {
     let recorder = Recorder::default();
     let mcp = Mcp::new(recorder.router()).allow_anonymous().openapi(api);
     let app = configure(mcp).build().unwrap();
     Published { app, recorder }
 }
 
-pub(super) fn build_error(api: OpenApi) -> String {
+pub(super) fn build_error(api: OpenApiTools) -> String {
     let mcp = Mcp::new(axum::Router::new()).allow_anonymous().openapi(api);
     mcp.build().map(drop).unwrap_err().to_string()
 }

@@ -1,5 +1,5 @@
 use serde_json::json;
-use throughline::OpenApi;
+use throughline::OpenApiTools;
 
 use super::fixture::{assert_mentions, publish, publish_with, yaml};
 
@@ -42,7 +42,7 @@ paths:
 #[tokio::test]
 async fn swagger_arrays_default_to_commas() {
     let api = publish(
-        OpenApi::from_text(
+        OpenApiTools::from_text(
             "
 swagger: '2.0'
 basePath: /v1
@@ -239,8 +239,8 @@ async fn headers_and_cookies_are_arguments_but_credentials_are_not() {
 async fn what_the_server_or_the_caller_supplies_is_no_argument() {
     let api = yaml(SECURED)
         .all()
-        .query("key", "a&b")
-        .header("if-match".parse().unwrap(), "*".parse().unwrap());
+        .send_query("key", "a&b")
+        .send_header("if-match".parse().unwrap(), "*".parse().unwrap());
     let api = publish_with(api, |mcp| {
         mcp.forward_header(http::HeaderName::from_static("x-tenant-id"))
     });

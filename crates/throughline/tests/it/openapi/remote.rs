@@ -1,10 +1,11 @@
 use axum::extract::Request;
 use http::{HeaderName, HeaderValue, StatusCode};
 use serde_json::json;
-use throughline::{Mcp, OpenApi, Router, Visibility};
+use throughline::{Anonymous, Mcp, OpenApiTools, Router, Visibility};
 use tokio::net::TcpListener;
 
 use super::fixture::{Recorder, assert_mentions, build_error, call, publish, yaml};
+use crate::support::User;
 
 const ME: &str = "paths: {/me: {get: {operationId: me}}}";
 const CALLER: [(&str, &str); 2] = [("authorization", "Bearer T1"), ("cookie", "session=1")];
@@ -18,8 +19,8 @@ async fn upstream() -> (Recorder, String) {
     (recorder, origin)
 }
 
-fn with_key(api: OpenApi) -> OpenApi {
-    api.header(
+fn with_key(api: OpenApiTools) -> OpenApiTools {
+    api.send_header(
         HeaderName::from_static("x-api-key"),
         HeaderValue::from_static("K"),
     )
@@ -40,6 +41,21 @@ async fn a_remote_api_sees_the_servers_key_and_not_the_callers_token() {
     assert!(api.recorder.take().is_empty());
 }
 
+#[test]
+fn the_servers_key_is_not_lent_to_callers_who_have_not_signed_in() {
+    let build = |anonymous, api: OpenApiTools| {
+        Mcp::new(Router::new().mcp_gate::<User>())
+            .anonymous(anonymous)
+            .openapi(api.all().base_url("http://127.0.0.1:9"))
+            .build()
+            .map(drop)
+    };
+    let error = build(Anonymous::Tools, with_key(yaml(ME))).unwrap_err();
+    assert_mentions(&error.to_string(), &["`me`", "Anonymous::Discovery"]);
+    build(Anonymous::Discovery, with_key(yaml(ME))).unwrap();
+    build(Anonymous::Tools, yaml(ME)).unwrap();
+}
+
 #[tokio::test]
 async fn the_same_resource_sees_the_callers_token() {
     let (recorder, origin) = upstream().await;
@@ -53,10 +69,10 @@ async fn the_address_comes_from_the_setting_or_else_from_the_document() {
     let (recorder, origin) = upstream().await;
     let host = &origin["http://".len()..];
     let serving = |url: &str| yaml(&format!("servers: [{{url: '{url}'}}]\n{ME}"));
-    let from = |api: OpenApi| {
+    let from = |api: OpenApiTools| {
         api.retrieved_from(format!("{origin}/docs/v2/openapi.json").parse().unwrap())
     };
-    let swagger = OpenApi::from_text(format!(
+    let swagger = OpenApiTools::from_text(format!(
         "swagger: '2.0'\nhost: {host}\nschemes: [http]\nbasePath: /old\n{ME}"
     ));
     for (api, line) in [
@@ -86,7 +102,7 @@ async fn credentials_do_not_follow_an_operation_to_a_server_of_its_own() {
     assert_eq!(publish(document()).names(), ["here", "there"]);
     for api in [
         with_key(document()),
-        document().query("key", "K"),
+        document().send_query("key", "K"),
         document().same_resource(),
     ] {
         let api = publish(api);

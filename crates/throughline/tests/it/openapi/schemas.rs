@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
-use throughline::{OpenApi, SchemaProfile};
+use throughline::{OpenApiTools, SchemaProfile};
 
 use super::fixture::{assert_mentions, publish, publish_with, yaml};
 
 /// The tool `post`, whose body is the first of these schemas, `Body`.
-fn posting(schemas: &str) -> OpenApi {
+fn posting(schemas: &str) -> OpenApiTools {
     let body = "{required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Body'}}}}";
     yaml(&format!("paths: {{/a: {{post: {{operationId: post, requestBody: {body}}}}}}}\ncomponents:\n  schemas:{schemas}")).all()
 }

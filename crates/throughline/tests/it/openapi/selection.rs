@@ -1,6 +1,6 @@
 use http::Method;
 use serde_json::{Map, json};
-use throughline::{ArgumentOptions, OpenApi, ToolOptions};
+use throughline::{ArgumentOptions, OpenApiTools, ToolOptions};
 
 use super::fixture::{assert_mentions, build_error, publish, publish_with, rpc, yaml};
 
@@ -180,7 +180,7 @@ paths:
 }
 
 /// 300 operations that share a model of 30 KB. Twelve have the tag `billing`.
-fn large() -> OpenApi {
+fn large() -> OpenApiTools {
     let field = |index| {
         (
             format!("f{index}"),
@@ -199,7 +199,7 @@ fn large() -> OpenApi {
         });
         (format!("/r{index}"), json!({ "post": operation }))
     };
-    OpenApi::from_value(json!({
+    OpenApiTools::from_value(json!({
         "openapi": "3.1.0",
         "paths": (0..300).map(path).collect::<Map<_, _>>(),
         "components": { "schemas": { "Model": { "properties": (0..100).map(field).collect::<Map<_, _>>() } } },

@@ -11,7 +11,7 @@ use axum::{
 use http::{HeaderMap, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use throughline::{Anonymous, App, Mcp, OpenApi, Visibility};
+use throughline::{Anonymous, App, Mcp, OpenApiTools, Visibility};
 use utoipa::{
     IntoParams, ToSchema,
     openapi::security::{Http, HttpAuthScheme, SecurityScheme},
@@ -104,7 +104,7 @@ fn garden() -> (App, Arc<Mutex<Vec<String>>>) {
         .anonymous(Anonymous::Tools)
         .visibility(Visibility::Authenticated);
     (
-        mcp.openapi(OpenApi::from_value(document).all())
+        mcp.openapi(OpenApiTools::from_value(document).all())
             .build()
             .unwrap(),
         seen,

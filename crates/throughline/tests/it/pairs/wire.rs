@@ -1,11 +1,15 @@
 use std::time::Duration;
 
-use axum::extract::Query;
+use axum::{Json, extract::Query};
 use http::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use throughline::{Mcp, Router, routing::get, tool};
+use throughline::{
+    Mcp, Router,
+    routing::{get, post},
+    tool,
+};
 
 use crate::support::{MODERN, Pair, modern_meta, on_every_pair};
 
@@ -19,6 +23,7 @@ on_every_pair!(
     other_http_methods_do_nothing,
     headers_must_agree_with_the_body,
     argument_headers_must_agree_with_the_body,
+    an_object_sent_as_a_string_cannot_hide_a_mirrored_value,
     an_unsupported_version_gets_the_supported_list,
     a_modern_request_needs_its_meta,
     malformed_messages_are_named,
@@ -30,6 +35,39 @@ struct Place {
     region: Option<String>,
     #[schemars(extend("x-mcp-header" = "Shard"))]
     shard: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Move {
+    to: Place,
+}
+
+async fn an_object_sent_as_a_string_cannot_hide_a_mirrored_value(pair: Pair) {
+    let relocate = tool!(
+        "move",
+        "Moves.",
+        |Json(Move { to }): Json<Move>| async move { format!("{:?}", to.region) }
+    );
+    let server = pair
+        .serve(Mcp::new(Router::new().route("/", post(relocate))).allow_anonymous())
+        .await;
+
+    let honest = server.client().header("mcp-param-region", "eu");
+    assert_eq!(
+        honest
+            .call("move", json!({ "to": { "region": "eu" } }))
+            .await
+            .text(),
+        r#"Some("eu")"#
+    );
+    assert_eq!(
+        server
+            .client()
+            .call("move", json!({ "to": r#"{"region":"eu"}"# }))
+            .await
+            .fault(),
+        (400, -32020)
+    );
 }
 
 fn pings() -> Mcp {
@@ -325,6 +363,16 @@ async fn an_unsupported_version_gets_the_supported_list(pair: Pair) {
     assert_eq!(answer.fault(), (400, -32022));
     let data = &answer.json()["error"]["data"];
     assert_eq!(data["requested"], "2099-01-01");
+    let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    assert_eq!(
+        server
+            .client()
+            .header("mcp-protocol-version", "1900-01-01")
+            .post(notification)
+            .await
+            .status,
+        400
+    );
     assert!(
         data["supported"]
             .as_array()

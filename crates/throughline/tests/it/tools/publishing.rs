@@ -306,6 +306,27 @@ fn ignoring_a_handler_wins_from_either_side() {
     );
 }
 
+#[test]
+fn ignoring_a_handler_wins_at_the_route_too() {
+    struct Vault<T>(T);
+
+    impl<T> Vault<T> {
+        #[mcp_ignore]
+        async fn open<U>(_: Path<u32>) {}
+    }
+
+    async fn ignored_above_not() {}
+
+    let route = get(tool!("a", "D.", ignored_above))
+        .post(tool!("b", "D.", ignored_below))
+        .put(tool!("c", "D.", Vault::<u8>::open::<fn() -> u8>))
+        .patch(tool!("d", "D.", ignored_above_not));
+    assert_eq!(
+        Server::new(Router::new().route("/{id}", route)).names(),
+        ["d"]
+    );
+}
+
 async fn echo<T: serde::Serialize>(
     State(label): State<&'static str>,
     Json(value): Json<T>,

@@ -217,8 +217,8 @@ async fn a_handler_reports_progress_only_to_a_client_that_asks() {
 
 /// Takes a minute and a half.
 #[mcp_tool(name = "hasty")]
-#[mcp_tool(name = "patient", timeout_secs = 120)]
-#[mcp_tool(name = "curt", timeout_secs = 5)]
+#[mcp_tool(name = "patient", timeout_seconds = 120)]
+#[mcp_tool(name = "curt", timeout_seconds = 5)]
 async fn export() -> &'static str {
     sleep(Duration::from_secs(90)).await;
     "exported"

@@ -59,17 +59,7 @@ pub(super) fn check_modern(
     if let (Some(headers), Some(declared)) = (headers, &declared) {
         mirrored::check(headers, &VERSION_HEADER, Some(declared), false)?;
     }
-    if let Some(requested) = declared.clone().or_else(|| version(message, headers))
-        && requested != MODERN
-        && !LEGACY.contains(&&*requested)
-    {
-        let data =
-            json!({ "supported": supported_versions(), "requested": json::excerpt(&requested) });
-        return Err(
-            Fault::bad_request(UNSUPPORTED_VERSION, "Unsupported protocol version")
-                .with_data(data.to_string()),
-        );
-    }
+    check_version(message, headers)?;
     let lacks = |key, kind| {
         Fault::bad_request(
             INVALID_PARAMS,
@@ -85,4 +75,20 @@ pub(super) fn check_modern(
     headers.map_or(Ok(()), |headers| {
         mirrored::check_all(message, headers, service)
     })
+}
+
+pub(super) fn check_version(
+    message: &Message<'_>,
+    headers: Option<&HeaderMap>,
+) -> Result<(), Fault> {
+    match version(message, headers) {
+        Some(requested) if requested != MODERN && !LEGACY.contains(&&*requested) => {
+            let data = json!({ "supported": supported_versions(), "requested": json::excerpt(&requested) });
+            Err(
+                Fault::bad_request(UNSUPPORTED_VERSION, "Unsupported protocol version")
+                    .with_data(data.to_string()),
+            )
+        }
+        _ => Ok(()),
+    }
 }

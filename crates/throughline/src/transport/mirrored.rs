@@ -36,10 +36,8 @@ pub(super) fn check_all(
         return Ok(());
     };
     for (header, value) in mirrored_values(tool, message.param("arguments")) {
-        let is_same_integer = |given: &str| {
-            json::is_number(given)
-                && json::as_integer(given) == value.as_ref().map(|(_, text)| text.clone())
-        };
+        let is_same_integer =
+            |given: &str| json::as_integer(given) == value.as_ref().map(|(_, text)| text.clone());
         let is_number = matches!(value, Some((Kind::Number, _)));
         if !(is_number
             && sole_value(headers, header, true)?.is_some_and(|given| is_same_integer(&given)))

@@ -3,18 +3,21 @@
 //! A message is a line of JSON that says who sent it and what to do, then the finished record.
 //! Each server has already served its own clients, and skips its own messages.
 
+mod inbox;
+
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use axum::BoxError;
-use futures_util::StreamExt;
+
 use redis::aio::{MultiplexedConnection, PubSubSink, PubSubStream};
-use redis::{AsyncConnectionConfig, Client};
+use redis::{AsyncConnectionConfig, Client, Msg};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
+use self::inbox::Inbox;
 use crate::connection::random_id;
 use crate::error::Error;
 use crate::protocol::Record;
@@ -160,8 +163,16 @@ impl Backplane {
         Ok(())
     }
 
-    async fn receive(&self, mut messages: PubSubStream) {
-        while let Some(message) = messages.next().await {
+    async fn receive(&self, messages: PubSubStream) {
+        let mut inbox = Inbox::new(messages, |message: &Msg| message.get_payload_bytes().len());
+        while let Some(message) = inbox.next().await {
+            if let dropped @ 1.. = inbox.take_dropped() {
+                tracing::warn!(
+                    channel = self.channel,
+                    dropped,
+                    "other servers send faster than this one delivers, so messages were dropped"
+                );
+            }
             match self.obey(message.get_payload_bytes()) {
                 // Transports get a turn before a burst overflows their clients.
                 Ok(true) => tokio::task::yield_now().await,
