@@ -23,8 +23,10 @@ pub(crate) enum Destination {
     #[default]
     Application,
     /// The application, in process even if other tools go over HTTP.
+    #[cfg_attr(not(feature = "hub"), expect(dead_code))]
     InProcess,
     /// Another server, over HTTP. The route follows `base`.
+    #[cfg_attr(not(all(feature = "openapi", feature = "remote")), expect(dead_code))]
     Remote {
         base: Uri,
         /// It is the resource that callers' tokens were issued for, so it may see them.
@@ -50,9 +52,12 @@ pub(crate) enum Pin {
     /// The router must match the operation's own template.
     #[default]
     Template,
-    /// Judges a request's path, and the template that the router matched for it, if any.
-    Custom(Arc<dyn Fn(&str, Option<&str>) -> bool + Send + Sync>),
+    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
+    Custom(Arc<Judge>),
 }
+
+/// Judges a request's path, and the template that the router matched for it, if any.
+type Judge = dyn Fn(&str, Option<&str>) -> bool + Send + Sync;
 
 impl fmt::Debug for Pin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

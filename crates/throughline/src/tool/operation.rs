@@ -31,6 +31,7 @@ pub(crate) struct Operation {
 pub(crate) enum Access {
     /// Nothing: a dry run on the shadow router tells.
     Unknown,
+    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     Public,
     SignedIn,
 }
@@ -60,6 +61,7 @@ impl Parameter {
 
 /// How an array or object is written outside JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "openapi"), expect(dead_code))]
 pub(crate) enum Style {
     /// `a=1&a=2`. An object's members become pairs of their own.
     Exploded,

@@ -312,7 +312,9 @@ fn ignoring_a_handler_wins_at_the_route_too() {
 
     impl<T> Vault<T> {
         #[mcp_ignore]
-        async fn open<U>(_: Path<u32>) {}
+        async fn open<U>(_: Path<u32>) -> &'static str {
+            std::any::type_name::<U>()
+        }
     }
 
     async fn ignored_above_not() {}
