@@ -4,6 +4,8 @@ import argparse
 import json
 import statistics
 import sys
+from contextlib import ExitStack
+
 from dataclasses import astuple
 from pathlib import Path
 
@@ -55,15 +57,18 @@ def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str
     program = [str(options.programs / "throughline"), "serve", "--openapi", document, "--base-url", upstream]
     callable_servers = {
         "Throughline": [*server, "throughline"],
+                "rmcp": [*server, "rmcp"],
         "Throughline on rmcp": [*server, "throughline-rmcp"],
-        "rmcp": [*server, "rmcp"],
+
         "FastMCP": [options.fastmcp_python, str(HERE / "fastmcp_server.py")],
         "The program": [*program, "--listen", "127.0.0.1:{port}"],
     }
     if options.rmcp_openapi:
         callable_servers["rmcp-openapi"] = [options.rmcp_openapi, document, "--base-url", upstream, "--port", "{port}"]
 
+        # Rows that are compared are neighbours, so that a machine whose speed drifts treats them alike.
     found = {
+
         "axum, small": ([*server, "axum"], SMALL_GET),
         "Throughline, ordinary request": ([*server, "throughline"], SMALL_GET),
         "Throughline, small, behind a gate": ([*server, "throughline-gated"], SMALL_CALL),
@@ -80,15 +85,18 @@ def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str
     return {name: row for name, row in pinned.items() if not options.only or any(map(name.__contains__, options.only))}
 
 
-def report(medians: dict[str, Figures]) -> None:
+def report(runs: dict[str, list[Figures]]) -> None:
     print("| Server and work | CPU, µs | p50, ms | p99, ms | Peak, MiB |\n| --- | ---: | ---: | ---: | ---: |")
-    for name, figures in medians.items():
-        print("| {} | {:,.1f} | {:,.2f} | {:,.2f} | {:,.0f} |".format(name, *astuple(figures)))
-    print("\n| CPU ratio | Measured | Target |\n| --- | ---: | ---: |")
+    for name, rounds in runs.items():
+        medians = map(statistics.median, zip(*map(astuple, rounds), strict=True))
+        print("| {} | {:,.1f} | {:,.2f} | {:,.2f} | {:,.0f} |".format(name, *medians))
+    print("\n| CPU ratio | Median | Middle half | Target |\n| --- | ---: | ---: | ---: |")
     for name, ours, theirs, factor, target in TARGETS:
-        if ours in medians and theirs in medians:
-            ratio = medians[ours].cpu_microseconds * factor / medians[theirs].cpu_microseconds
-            print(f"| {name} | {ratio:.2f} | {target}{'' if ratio <= target else ', missed'} |")
+        if ours in runs and theirs in runs:
+            pairs = zip(runs[ours], runs[theirs], strict=True)
+            low, ratio, high = statistics.quantiles(a.cpu_microseconds * factor / b.cpu_microseconds for a, b in pairs)
+            verdict = "" if ratio <= target else ", missed"
+            print(f"| {name} | {ratio:.2f} | {low:.2f} to {high:.2f} | {target}{verdict} |")
 
 
 def main() -> None:
@@ -97,18 +105,24 @@ def main() -> None:
     parser.add_argument("--fastmcp-python", required=True)
     parser.add_argument("--rmcp-openapi", help="the rmcp-openapi-server program")
     parser.add_argument("--only", action="append", help="only the rows whose name holds this text")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=int, default=2)
     options = parser.parse_args()
+    if options.rounds < 3:
+        parser.error("--rounds must be at least 3, to show the spread")
 
-    runs: dict[str, list[Figures]] = {}
-    with running([str(options.programs / "bench-server"), "axum"], LOAD_CORE) as (_, upstream):
-        for number in range(1, options.rounds + 1):
-            for name, (command, cores, work) in rows(options, upstream).items():
-                runs.setdefault(name, []).append(measure(command, cores, work, options.seconds))
-                print(f"round {number}: {name}: {runs[name][-1].cpu_microseconds:.1f} µs", file=sys.stderr)
-    columns = {name: zip(*map(astuple, figures), strict=True) for name, figures in runs.items()}
-    report({name: Figures(*map(statistics.median, values)) for name, values in columns.items()})
+    with ExitStack() as stack:
+        _, upstream = stack.enter_context(running([str(options.programs / "bench-server"), "axum"], LOAD_CORE))
+        servers = {
+            name: (*stack.enter_context(running(command, cores)), work)
+            for name, (command, cores, work) in rows(options, upstream).items()
+        }
+        runs: dict[str, list[Figures]] = {name: [] for name in servers}
+        for number in range(options.rounds + 1):
+            for name, (pid, url, work) in servers.items():
+                print(f"{f'round {number}' if number else 'warm-up'}: {name}", file=sys.stderr)
+                runs[name].append(measure(pid, url, work, options.seconds))
+    report({name: rounds[1:] for name, rounds in runs.items()})
 
 
 if __name__ == "__main__":

@@ -84,17 +84,15 @@ def wrk(url: str, work: Work, seconds: int) -> dict[str, int]:
     return summary
 
 
-def measure(command: list[str], cores: str, work: Work, seconds: int) -> Figures:
-    with running(command, cores) as (pid, url):
-        size = checked_size(url, work)
-        wrk(url, work, 1)
-        # Its answer comes after those that the warm-up left running.
-        checked_size(url, work)
-        before = cpu_nanoseconds(pid)
-        summary = wrk(url, work, seconds)
-        spent = cpu_nanoseconds(pid) - before
-        # A tool error has status 200, but not the size of a right answer.
-        if summary["errors"] or summary["bytes"] < size * summary["requests"] or not summary["requests"]:
-            sys.exit(f"`{' '.join(command)}` failed under load: {summary}")
-        cpu = spent / summary["requests"] / 1000
-        return Figures(cpu, summary["p50"] / 1000, summary["p99"] / 1000, peak_mebibytes(pid))
+def measure(pid: int, url: str, work: Work, seconds: int) -> Figures:
+    size = checked_size(url, work)
+    before = cpu_nanoseconds(pid)
+    summary = wrk(url, work, seconds)
+    spent = cpu_nanoseconds(pid) - before
+    # Its answer comes after those that wrk left running, which would otherwise slow the next server.
+    checked_size(url, work)
+    # A tool error has status 200, but not the size of a right answer.
+    if summary["errors"] or summary["bytes"] < size * summary["requests"] or not summary["requests"]:
+        sys.exit(f"{url}{work.path} failed under load: {summary}")
+    cpu = spent / summary["requests"] / 1000
+    return Figures(cpu, summary["p50"] / 1000, summary["p99"] / 1000, peak_mebibytes(pid))
