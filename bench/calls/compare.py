@@ -5,7 +5,6 @@ import json
 import statistics
 import sys
 from contextlib import ExitStack
-
 from dataclasses import astuple
 from pathlib import Path
 
@@ -57,9 +56,8 @@ def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str
     program = [str(options.programs / "throughline"), "serve", "--openapi", document, "--base-url", upstream]
     callable_servers = {
         "Throughline": [*server, "throughline"],
-                "rmcp": [*server, "rmcp"],
+        "rmcp": [*server, "rmcp"],
         "Throughline on rmcp": [*server, "throughline-rmcp"],
-
         "FastMCP": [options.fastmcp_python, str(HERE / "fastmcp_server.py")],
         "The program": [*program, "--listen", "127.0.0.1:{port}"],
     }
@@ -68,7 +66,6 @@ def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str
 
         # Rows that are compared are neighbours, so that a machine whose speed drifts treats them alike.
     found = {
-
         "axum, small": ([*server, "axum"], SMALL_GET),
         "Throughline, ordinary request": ([*server, "throughline"], SMALL_GET),
         "Throughline, small, behind a gate": ([*server, "throughline-gated"], SMALL_CALL),
