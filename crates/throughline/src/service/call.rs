@@ -89,8 +89,10 @@ impl ToolService {
                 challenge: Some(self.challenger.sign_in()),
             });
         }
-        let tool = tool
-            .ok_or_else(|| InvalidParams(format!("Unknown tool: {}", json::excerpt(call.name))))?;
+        let tool = tool.ok_or_else(|| {
+            let name = json::excerpt(call.name);
+            InvalidParams(format!("Unknown tool: {name}. tools/list gives the names."))
+        })?;
 
         // The names are those of OpenTelemetry's conventions for MCP.
         let span = tracing::info_span!(

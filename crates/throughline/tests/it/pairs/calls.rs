@@ -164,7 +164,7 @@ async fn an_unknown_tool_or_missing_argument_is_a_protocol_error(pair: Pair) {
     let server = pair.serve(Mcp::new(seats()).allow_anonymous()).await;
     let client = server.as_user("root");
 
-    for (name, named) in [("cancel", "cancel"), ("book", "`row`")] {
+    for (name, named) in [("cancel", "cancel. tools/list gives"), ("book", "`row`")] {
         let answer = client.call(name, json!({ "hall": "main" })).await;
         assert_eq!(answer.fault(), (200, -32602));
         assert!(answer.body.contains(named), "{answer:?}");
