@@ -66,6 +66,8 @@ fn parse_yaml(text: &str) -> Result<Value, String> {
         let error = error.to_string();
         if error.contains("budget") || error.contains("limit exceeded") {
             format!("the YAML is too large or too deep once its aliases are expanded; share schemas with `$ref` instead ({error})")
+        } else if text.trim_end().ends_with('}') {
+            format!("invalid YAML: {error}; if this is JSON, it must have nothing before its `{{`")
         } else {
             format!("invalid YAML: {error}")
         }

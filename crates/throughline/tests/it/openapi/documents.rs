@@ -94,6 +94,10 @@ fn what_is_no_document_is_refused_with_the_cause() {
         (b"<!DOCTYPE html>", &["HTML", "openapi.json"]),
         (b"{\n\"openapi\": }", &["invalid JSON", "line 2"]),
         (b"openapi: 3.0.0\npaths: [\n", &["invalid YAML", "line"]),
+        (
+            b"// Generated\n{\n\"openapi\": \"3.0.0\"}",
+            &["nothing before its `{`"],
+        ),
         (b"openapi: caf\xe9", &["UTF-8"]),
         (b"name: app", &["not an OpenAPI document"]),
         (b"swagger: '1.2'", &["`1.2`"]),
