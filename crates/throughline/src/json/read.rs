@@ -36,7 +36,10 @@ pub(crate) fn trimmed(text: &str) -> Option<&str> {
 
 pub(crate) fn members(text: &str) -> Option<Members<'_>> {
     let mut members = Vec::new();
-    let add = |key, value| unquoted(key).map(|key| members.push((key, value)));
+    let add = |key, value| {
+        members.push((unquoted(text.get(key)?)?, text.get(value)?));
+        Some(())
+    };
     Scanner::new(text).whole(|scanner, at| scanner.object(at, DEEPEST, add))?;
     Some(members)
 }
@@ -54,7 +57,7 @@ pub(crate) fn elements(text: &str) -> Option<Vec<&str>> {
 
 pub(crate) fn first_elements(text: &str, count: usize) -> Option<Vec<&str>> {
     let mut elements = Vec::new();
-    let add = |element| elements.extend((elements.len() < count).then_some(element));
+    let add = |element| elements.extend(text.get(element).filter(|_| elements.len() < count));
     Scanner::new(text).whole(|scanner, at| scanner.array(at, DEEPEST, add))?;
     Some(elements)
 }

@@ -2,6 +2,8 @@
 //!
 //! Every request and every result passes here. serde_json's visitor takes three times as long.
 
+use std::ops::Range;
+
 /// Above any depth that a limit allows, and well inside a worker's stack.
 pub(super) const DEEPEST: usize = 600;
 
@@ -70,23 +72,19 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// `member` gets the text of each key, with its quotes, and of each value.
+    /// `member` gets the place of each key, with its quotes, and of each value.
     #[inline(always)]
     pub(super) fn object(
         &mut self,
         at: usize,
         depth: usize,
-        mut member: impl FnMut(&'a str, &'a str) -> Option<()>,
+        mut member: impl FnMut(Range<usize>, Range<usize>) -> Option<()>,
     ) -> Option<usize> {
         self.list(at, *b"{}", |scanner, key| {
             let key_end = scanner.string(key)?;
             let start = scanner.space(scanner.after(b':', scanner.space(key_end))?);
             let end = scanner.scalar_or(start, |scanner| scanner.container(start, depth))?;
-            member(
-                scanner.text.get(key..key_end)?,
-                scanner.text.get(start..end)?,
-            )
-            .map(|()| end)
+            member(key..key_end, start..end).map(|()| end)
         })
     }
 
@@ -95,11 +93,11 @@ impl<'a> Scanner<'a> {
         &mut self,
         at: usize,
         depth: usize,
-        mut element: impl FnMut(&'a str),
+        mut element: impl FnMut(Range<usize>),
     ) -> Option<usize> {
         self.list(at, *b"[]", |scanner, start| {
             let end = scanner.scalar_or(start, |scanner| scanner.container(start, depth))?;
-            element(scanner.text.get(start..end)?);
+            element(start..end);
             Some(end)
         })
     }

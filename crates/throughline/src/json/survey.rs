@@ -19,13 +19,12 @@ pub(crate) fn survey(text: &str) -> Option<Survey> {
 
 /// Whether brackets outside strings nest past `limit`. The text need not be valid JSON.
 pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
-    // Counting is vectorised, and settles it for most messages.
-    if text
-        .bytes()
-        .filter(|byte| matches!(byte, b'[' | b'{'))
-        .count()
-        <= limit
-    {
+    // Counting settles it for most messages. A count that fits a byte is vectorised sixteen wide.
+    let openings = text.as_bytes().chunks(128).map(|chunk| {
+        let is_opening = |byte: &u8| u8::from(matches!(byte, b'[' | b'{'));
+        usize::from(chunk.iter().map(is_opening).sum::<u8>())
+    });
+    if openings.sum::<usize>() <= limit {
         return false;
     }
     let mut depth = 0_usize;
