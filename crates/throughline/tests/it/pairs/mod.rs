@@ -5,6 +5,7 @@ mod calls;
 mod forwarding;
 mod large_catalogues;
 mod limits;
+mod mirrored_headers;
 mod pinning;
 mod progress;
 mod wire;
