@@ -64,7 +64,7 @@ def rows(options: argparse.Namespace, upstream: str) -> dict[str, tuple[list[str
     if options.rmcp_openapi:
         callable_servers["rmcp-openapi"] = [options.rmcp_openapi, document, "--base-url", upstream, "--port", "{port}"]
 
-        # Rows that are compared are neighbours, so that a machine whose speed drifts treats them alike.
+    # Rows that are compared are neighbours, so that a machine whose speed drifts treats them alike.
     found = {
         "axum, small": ([*server, "axum"], SMALL_GET),
         "Throughline, ordinary request": ([*server, "throughline"], SMALL_GET),
