@@ -31,21 +31,6 @@ install_conda() {
   micromamba create --yes --quiet --prefix "$2" --override-channels --channel conda-forge "$1" && touch "$2/.installed"
 }
 
-# need_crate NAME VERSION
-need_crate() {
-  local prefix="$TOOLS/$1-$2"
-  if [[ ! -x $prefix/bin/$1 ]]; then
-    # It runs once, so optimising it would take longer than it saves. A crate's own manifest can ask for optimised
-    # dependencies even in a debug build, and only a setting of the same form overrides that.
-    local setting settings=()
-    for setting in opt-level=0 debug=false debug-assertions=false overflow-checks=false; do
-      settings+=(--config "profile.dev.$setting" --config "profile.dev.package.'*'.$setting")
-    done
-    cargo install --quiet --locked --debug "${settings[@]}" --root "$prefix" --version "$2" "$1"
-  fi
-  PATH="$prefix/bin:$PATH"
-}
-
 # need_apt PROGRAM PACKAGE
 need_apt() {
   command -v "$1" >/dev/null || one_at_a_time apt install_apt "$2"

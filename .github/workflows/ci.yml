@@ -31,9 +31,6 @@ jobs:
           path: ~/.cache/throughline-ci
           key: tools-${{ hashFiles('.ci/run', '.ci/tools.sh') }}
       - run: .ci/run
-        env:
-          # The wire cases are kept outside this repository.
-          WIRE_CASES: none
 
   platforms:
     strategy:

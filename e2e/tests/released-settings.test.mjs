@@ -1,5 +1,5 @@
-// Every flag, TOML key and `x-mcp` key that has been released. Users' files and scripts hold these words, and no
-// semver tool sees them. After a release, add what it brought. Never change or remove what is here.
+// Every flag, TOML key and `x-mcp` key that has been released. Users' files and scripts hold these words, so each
+// must keep working. After a release, add what it brought. Never change or remove what is here.
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
