@@ -122,8 +122,8 @@ test("read-only mode neither lists nor runs a write", async (t) => {
 
 test("search mode calls what it does not list", async (t) => {
   const { api, client } = await start(t, undefined, ["--search"]);
-  assert.deepEqual(await toolNames(client), ["call_tool", "describe_tool", "search_tools"]);
-  await call(client, "call_tool", { name: "post", arguments: { kind: "a" } });
+  assert.deepEqual(await toolNames(client), ["call_read_tool", "call_write_tool", "describe_tool", "search_tools"]);
+  await call(client, "call_write_tool", { name: "post", arguments: { kind: "a" } });
   assert.equal(api.requests[0].method, "POST");
 });
 

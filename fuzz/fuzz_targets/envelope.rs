@@ -30,7 +30,7 @@ const METHODS: [&str; 6] = [
     "server/discover",
     "notifications/cancelled",
 ];
-const NAMES: [&str; 4] = ["echo", "search_tools", "describe_tool", "call_tool"];
+const NAMES: [&str; 4] = ["echo", "search_tools", "describe_tool", "call_write_tool"];
 const VERSIONS: [&str; 4] = ["2025-03-26", "2025-11-25", "2026-07-28", "1"];
 const WORDS: &str = "jsonrpc 2.0 id method params result error name arguments _meta cursor query limit body echo \
     progressToken traceparent protocolVersion requestId tools/call tools/list initialize ping 2026-07-28";

@@ -161,12 +161,14 @@ pub(crate) struct Common {
     #[arg(long)]
     read_only: bool,
 
-    /// Offer three tools that search, describe and call the others, for a large API
+    /// Always list the four tools that search, describe and call the others, however few those are
     #[arg(long)]
     search: bool,
-    /// Keep the list, each tool and each result small enough for a model, however large the API
-    #[arg(long)]
-    compact: bool,
+
+    /// Keep the list, each tool and each result small enough for a model [default: true, but `tools` and
+    /// `call` print everything]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    compact: Option<bool>,
 
     /// Ask the user before each call of a destructive tool, such as a PUT, PATCH or DELETE
     #[arg(long)]
@@ -208,7 +210,7 @@ impl Common {
         };
         config.read_only |= self.read_only;
         config.search |= self.search;
-        config.compact |= self.compact;
+        config.compact = self.compact.or(config.compact);
         config.confirm_destructive |= self.confirm_destructive;
         let api = &mut config.top;
         api.openapi = self.openapi.or(api.openapi.take());

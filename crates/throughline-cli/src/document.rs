@@ -34,6 +34,9 @@ pub(crate) async fn load(
     let headers = headers(upstream, purpose)?;
     let mut query = Vec::new();
     for (name, variable) in &upstream.query_env {
+        if upstream.query.contains_key(name) {
+            return Err(format!("the query parameter `{name}` is given twice; remove one").into());
+        }
         query.push((name, secret(variable, purpose)?));
     }
     let oauth = (upstream.oauth.as_ref()).map(|written| oauth(written, purpose));
@@ -71,7 +74,13 @@ pub(crate) async fn load(
         }
     }
     for (name, value) in &headers {
-        api = api.send_header(name.clone(), value.clone());
+        api = match value.is_sensitive() {
+            true => api.send_header(name.clone(), value.clone()),
+            false => api.plain_header(name.clone(), value.clone()),
+        };
+    }
+    for (name, value) in &upstream.query {
+        api = api.plain_query(name, value);
     }
     for (name, value) in query {
         api = api.send_query(name, value);
@@ -142,12 +151,24 @@ fn headers(upstream: &Upstream, purpose: Purpose) -> Result<HeaderMap, String> {
         .header_env
         .iter()
         .map(|(name, variable)| (&**name, "", variable));
-    let mut headers = HeaderMap::new();
+    let mut values = Vec::new();
     for (name, scheme, variable) in bearer.chain(others) {
-        let value = HeaderValue::try_from(format!("{scheme}{}", secret(variable, purpose)?))
-            .map_err(|_| {
-                format!("the value of {variable} has a control character, so it cannot be a header")
-            })?;
+        values.push((
+            name,
+            &**variable,
+            format!("{scheme}{}", secret(variable, purpose)?),
+            true,
+        ));
+    }
+    values.extend(
+        (upstream.headers.iter()).map(|(name, value)| (&**name, &**name, value.clone(), false)),
+    );
+    let mut headers = HeaderMap::new();
+    for (name, source, text, is_secret) in values {
+        let mut value = HeaderValue::try_from(text).map_err(|_| {
+            format!("the value of {source} has a control character, so it cannot be a header")
+        })?;
+        value.set_sensitive(is_secret);
         let header = name
             .parse::<HeaderName>()
             .map_err(|_| format!("`{name}` is not a header name"))?;

@@ -67,6 +67,8 @@ fn never_forwarded(api: &Api) -> Vec<String> {
         let is_named = |other: &String| other.eq_ignore_ascii_case(name);
         let reason = if upstream.header_env.keys().any(is_named) {
             "`header_env` replaces its value; remove one"
+        } else if upstream.headers.keys().any(is_named) {
+            "`headers` replaces its value; remove one"
         } else if !upstream.same_resource && is_credential(&HeaderName::try_from(name).ok()?) {
             "it is a credential; set `same_resource` if callers' credentials are issued for the API itself"
         } else {

@@ -68,7 +68,7 @@ pub(crate) async fn assemble(
     if config.search {
         mcp = mcp.search_mode();
     }
-    if config.compact {
+    if config.compact != Some(false) {
         mcp = mcp.compact();
     }
     mcp = oversight::attach(mcp, config);

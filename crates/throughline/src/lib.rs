@@ -110,7 +110,7 @@ pub mod __private {
     #[cfg(feature = "hub")]
     pub use crate::source::annotation::hub;
     pub use crate::source::annotation::{
-        Annotation, Described, Probe, Registration, SourceLine, THROUGHLINE_HANDLERS,
+        Annotation, Described, Probe, Registration, Returned, SourceLine, THROUGHLINE_HANDLERS,
         THROUGHLINE_IGNORED, classes, doc_text, mark, probes, type_id_of,
     };
     #[cfg(all(feature = "openapi", feature = "remote"))]

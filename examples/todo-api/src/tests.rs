@@ -132,8 +132,8 @@ async fn a_search_needs_text_and_takes_it_literally() {
         call(&alice, "todos_search", json!({ "search": "%" })).await["total"],
         1
     );
-    let refusal = alice.call("todos_search", json!({})).await.unwrap_err();
-    assert_eq!(refusal.code(), Some(-32602));
+    let refusal = alice.call("todos_search", json!({})).await.unwrap();
+    assert!(refusal.is_error() && refusal.text().contains("`search`"));
 }
 
 #[tokio::test]

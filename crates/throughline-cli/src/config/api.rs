@@ -88,6 +88,9 @@ pub(crate) struct Upstream {
     pub(crate) bearer_env: Option<String>,
     pub(crate) header_env: BTreeMap<String, String>,
     pub(crate) query_env: BTreeMap<String, String>,
+    /// Values that are no secret, and so are written in the file.
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) query: BTreeMap<String, String>,
     pub(crate) oauth: Option<OAuth>,
     pub(crate) same_resource: bool,
     pub(crate) forward_headers: Vec<String>,

@@ -40,7 +40,7 @@ pub(crate) struct Config {
     pub(crate) instructions: Option<String>,
     pub(crate) read_only: bool,
     pub(crate) search: bool,
-    pub(crate) compact: bool,
+    pub(crate) compact: Option<bool>,
     pub(crate) confirm_destructive: bool,
     pub(crate) state_key_env: Option<String>,
     /// For every API that has none of its own.

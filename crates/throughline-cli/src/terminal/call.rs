@@ -33,8 +33,7 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
     let mut config = call.common.into_config()?;
     config.refuse_stray_settings()?;
     keep_apis_of(&call.tool, &mut config);
-    // These are about MCP clients. Here a tool is called by its own name, and from no host.
-    config.search = false;
+    // This is about MCP clients. Here a tool is called from no host.
     config.allow_hosts.clear();
     let purpose = match call.dry_run {
         true => Purpose::Preview,
@@ -65,8 +64,10 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
     if token.is_none() && api.is_some_and(|api| api.upstream.exchanges_tokens()) {
         return Err("this API exchanges the caller's token; give yours with --token-env".into());
     }
+    // A script reads the result, and must get all of it unless it has asked for less.
+    let is_whole = config.compact.is_none();
     print_result(
-        &send(&app, tool.name(), &arguments, token).await?,
+        &send(&app, tool.name(), &arguments, token, is_whole).await?,
         call.json,
     )
 }
@@ -125,6 +126,7 @@ async fn send(
     tool: &str,
     arguments: &RawValue,
     token: Option<String>,
+    is_whole: bool,
 ) -> Result<Box<RawValue>, BoxError> {
     #[derive(Deserialize)]
     struct Answer {
@@ -139,6 +141,9 @@ async fn send(
         .header(CONTENT_TYPE, "application/json")
         .header(ACCEPT, "application/json")
         .header("mcp-protocol-version", "2025-11-25");
+    if is_whole {
+        request = request.header("throughline-budget", "off");
+    }
     if let Some(token) = token {
         let value = HeaderValue::try_from(format!("Bearer {token}"));
         let value = value.map_err(|_| "the token of --token-env has a control character")?;

@@ -23,7 +23,7 @@ struct Hit {
 
 pub(crate) async fn run(arguments: Box<Search>) -> Result<(), BoxError> {
     let mut config = arguments.common.into_config()?;
-    config.search |= !config.compact;
+    config.search = true;
     let app = server::build(assemble(&config, Purpose::Listing).await?)?;
     let query = json!({ "query": arguments.words.join(" "), "limit": arguments.limit });
     let result = app.test_client().call("search_tools", query).await?;

@@ -43,7 +43,10 @@ fn everything_is_published_unless_flags_select() {
         ),
         ("--exclude-path /pets", "listOrders"),
         ("--read-only", "listOrders listPets"),
-        ("--search", "call_tool describe_tool search_tools"),
+        (
+            "--search",
+            "call_read_tool call_write_tool describe_tool search_tools",
+        ),
     ] {
         let mut found: Vec<_> = folder
             .names(&format!("--openapi shop.yaml {flags}"))

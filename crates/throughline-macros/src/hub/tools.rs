@@ -40,7 +40,11 @@ pub(super) fn parse(
                     word.span(),
                     "no OpenAPI document describes a hub method; remove this",
                 )),
-                None => Ok(handler),
+                // What a method returns is not an HTTP response.
+                None => Ok(handler.map(|handler| Handler {
+                    returned: None,
+                    ..handler
+                })),
             }
         }
     }

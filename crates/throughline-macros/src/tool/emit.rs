@@ -112,6 +112,13 @@ pub(crate) fn annotation(
     let owner = owner.map_or_else(|| quote!(None), |owner| quote!(Some(#owner)));
     let function = ident.unraw().to_string();
     let is_in_document = handler.openapi().is_some();
+    let returned = match &handler.returned {
+        Some(ty) => quote! {{
+            use ::throughline::__private::classes::*;
+            (&&&::throughline::__private::Probe::<#ty>::default()).returned()
+        }},
+        None => quote!(::throughline::__private::Returned::Unknown),
+    };
     quote! {
         ::throughline::__private::Annotation {
             place: ::throughline::__private::SourceLine { #place },
@@ -120,6 +127,7 @@ pub(crate) fn annotation(
             function: #function,
             docs: &[#(#docs),*],
             arguments: #arguments,
+            returned: #returned,
             variants: ::std::vec![#(#variants),*],
             is_implicit: #is_implicit,
             is_in_document: #is_in_document,
@@ -143,6 +151,7 @@ pub(super) fn wrapped(wrapped: Wrapped) -> TokenStream {
         conditions: Vec::new(),
         docs: Vec::new(),
         arguments: Vec::new(),
+        returned: None,
         variants: vec![wrapped.options],
         is_implicit: false,
     };

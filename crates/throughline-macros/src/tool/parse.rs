@@ -1,9 +1,12 @@
 //! Reads a handler, and takes our attributes off it.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, FnArg, Ident, Pat, Signature, Token, Type, parse_quote};
+use syn::{
+    Attribute, Error, Expr, FnArg, Ident, Pat, ReturnType, Signature, Token, Type, parse_quote,
+};
 
 use super::options::{Marks, Options, Role, Setting};
 use super::{disarm, validate};
@@ -15,6 +18,8 @@ pub(crate) struct Handler {
     pub(crate) conditions: Vec<Attribute>,
     pub(crate) docs: Vec<Expr>,
     pub(crate) arguments: Vec<Argument>,
+    /// The return type, if generated code can name it.
+    pub(crate) returned: Option<Type>,
     pub(crate) variants: Vec<Options>,
     /// Whether it is marked only by `#[mcp_tool(all)]` on its block or module.
     pub(crate) is_implicit: bool,
@@ -74,6 +79,7 @@ pub(crate) fn handler(
         conditions: conditions(attributes),
         docs: syntax::docs(attributes),
         arguments: arguments.collect::<Result<_, _>>()?,
+        returned: nameable(&signature.output).filter(|_| signature.generics.params.is_empty()),
         variants,
         is_implicit,
     };
@@ -81,6 +87,22 @@ pub(crate) fn handler(
         validate::documented_arguments(&handler.arguments)?;
     }
     Ok(Some(handler))
+}
+
+/// `impl Trait` and `!` can stand only in a signature.
+fn nameable(output: &ReturnType) -> Option<Type> {
+    fn is_nameable(tokens: TokenStream) -> bool {
+        tokens.into_iter().all(|token| match token {
+            TokenTree::Group(group) => is_nameable(group.stream()),
+            TokenTree::Ident(word) => word != "impl",
+            TokenTree::Punct(mark) => mark.as_char() != '!',
+            TokenTree::Literal(_) => true,
+        })
+    }
+    match output {
+        ReturnType::Type(_, ty) if is_nameable(ty.to_token_stream()) => Some(Type::clone(ty)),
+        _ => None,
+    }
 }
 
 fn argument(attributes: &[Attribute], ty: &Type) -> syn::Result<Argument> {

@@ -1,9 +1,12 @@
 //! Lets a visitor in as a caller, or refuses it, by asking the gate.
 
 use axum::response::Response;
+use http::HeaderName;
 
 use super::{Challenger, Forwarding, Gate, Principal, Visitor};
 use crate::catalogue::Tool;
+
+static BUDGET: HeaderName = HeaderName::from_static("throughline-budget");
 
 /// What a caller with no credentials may do behind a gate.
 ///
@@ -39,6 +42,12 @@ impl Caller {
     /// Whether it may learn that the tool exists.
     pub(crate) fn may_know(&self, tool: &Tool) -> bool {
         tool.exists_for(self.principal.as_ref())
+    }
+
+    /// Whether it has asked for every tool and for whole results, as a client that runs scripts does.
+    pub(crate) fn waives_budgets(&self) -> bool {
+        let value = self.visitor.headers.get(&BUDGET);
+        value.is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"off"))
     }
 
     /// Whether it has no credentials, and an [`Anonymous`] mode let it bypass the gate.

@@ -213,7 +213,7 @@ impl Lister {
         candidates: impl Iterator<Item = &'a Tool>,
     ) -> Result<SemaphorePermit<'_>, Busy> {
         let runs_guards = |tool: &&Tool| {
-            !matches!(hiding, Hiding::Refusals(_)) || tool.listing.coverage.has_dry_run()
+            !matches!(hiding, Hiding::Refusals(_)) || tool.plan.request.coverage.has_dry_run()
         };
         let needed = candidates.filter(runs_guards);
         let needed = needed.take(self.permits_per_listing).count() as u32;
@@ -267,7 +267,7 @@ impl Lister {
         tool: &Tool,
         deadline: Instant,
     ) -> Result<Verdict, Verdict> {
-        let coverage = tool.listing.coverage;
+        let coverage = tool.plan.request.coverage;
         if tool.listing.access == Access::SignedIn && self.forwarding.is_anonymous(visitor) {
             return Ok(Verdict::NeedsSignIn);
         }

@@ -2,16 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::Tool;
+use super::{Tool, input_schema};
 use crate::{
     json,
-    plan::FIELDS_ARGUMENT,
-    schema::{Types, View, at_path, fold, how_to_open, is_cut, portable, size},
+    limits::Budgets,
+    plan::{FIELDS_ARGUMENT, ResponsePlan},
+    schema::{Nulls, Outline, Types, View, at_path, fold, how_to_open, is_cut, portable, size},
 };
 
 /// What references may add to one described part, before it is folded.
 const MOST_INLINED_BYTES: usize = 512 << 10;
 const LONGEST_PATH: usize = 500;
+const RESULT_FIELDS_BYTES: usize = 500;
 /// The path that opens a tool's own description, if that was cut.
 const DESCRIPTION_PATH: &str = "#description";
 
@@ -19,38 +21,62 @@ const DESCRIPTION_PATH: &str = "#description";
 pub(super) struct Fitted {
     pub(super) description: String,
     pub(super) schema: Value,
-    /// The schema before it was folded, as JSON text. It is absent if nothing was left out.
-    pub(super) unfolded: Option<Box<str>>,
+    /// The portable schema that was folded, as JSON text, if the tool's own is in another profile.
+    pub(super) portable: Option<Box<str>>,
 }
 
-/// Only a portable schema can be folded, so `as_portable` is asked if `schema` is in another profile.
+/// Adds the arguments that narrow a result to `schema`. Gives what to list instead, if the tool is too
+/// large. Only a portable schema can be folded, so `as_portable` is asked if this is in another profile.
 pub(super) fn fit(
     description: &str,
-    schema: Value,
+    schema: &mut Value,
     as_portable: Option<impl FnOnce() -> Value>,
-    most_bytes: usize,
-) -> Fitted {
-    let fields = fields_schema();
-    let room = most_bytes.saturating_sub(size(&fields) + r#","properties":{"_fields":}"#.len());
-    let fits_whole = json::quote(description).len() + size(&schema) <= room;
-    let (description, mut schema, unfolded) = match as_portable {
-        Some(_) if fits_whole => (description.to_owned(), schema, None),
-        as_portable => {
-            let whole = as_portable.map_or(schema, |as_portable| as_portable());
-            let spare = room.saturating_sub(size(&whole) + 2);
-            let start = start_of(description, spare.max(room / 4));
-            let room = room.saturating_sub(json::quote(&start).len());
-            let folded = fold(&whole, "", 0, room);
-            let is_changed = folded != whole || start != description;
-            (start, folded, is_changed.then(|| whole.to_string().into()))
-        }
+    plan: &ResponsePlan,
+    budgets: Budgets,
+    frame_bytes: usize,
+) -> Option<Fitted> {
+    let added = plan
+        .narrowing_arguments()
+        .iter()
+        .map(|&name| (name, narrowing_schema(name)));
+    let added: Vec<_> = added.collect();
+    let added_bytes = added
+        .iter()
+        .map(|(name, schema)| name.len() + size(schema) + 4);
+    let added_bytes = added_bytes.sum::<usize>() + r#","properties":{}"#.len();
+    let room = budgets.tool.saturating_sub(frame_bytes + added_bytes);
+    let schema_room = budgets.schema().saturating_sub(added_bytes);
+
+    let shortened = |schema: &Value| {
+        let spare = room.saturating_sub(size(schema).min(schema_room) + 2);
+        start_of(description, spare.max(room / 4).min(budgets.description()))
     };
-    schema["properties"][FIELDS_ARGUMENT] = fields;
-    Fitted {
-        description,
-        schema,
-        unfolded,
+    let fits_whole = size(schema)
+        <= schema_room.min(room.saturating_sub(json::quote(description).len()))
+        && shortened(schema) == description;
+    let mut fitted = None;
+    if as_portable.is_none() || !fits_whole {
+        let portable = as_portable.map(|as_portable| as_portable());
+        let whole = portable.as_ref().unwrap_or(schema);
+        let start = shortened(whole);
+        let room = room.saturating_sub(json::quote(&start).len());
+        let folded = fold(whole, "", 0, room.min(schema_room));
+        fitted = (folded != *schema || start != description).then(|| Fitted {
+            description: start,
+            schema: folded,
+            portable: portable.map(|schema| schema.to_string().into()),
+        });
     }
+    for schema in fitted
+        .iter_mut()
+        .map(|fitted| &mut fitted.schema)
+        .chain([schema])
+    {
+        for (name, argument) in &added {
+            schema["properties"][name] = argument.clone();
+        }
+    }
+    fitted
 }
 
 fn start_of(description: &str, most_bytes: usize) -> String {
@@ -62,12 +88,45 @@ fn start_of(description: &str, most_bytes: usize) -> String {
     format!("{start}\n{advice}")
 }
 
-fn fields_schema() -> Value {
-    let description = "Return only these fields, as dotted paths.";
-    json!({ "type": "array", "items": { "type": "string" }, "description": description })
+fn narrowing_schema(argument: &str) -> Value {
+    if argument == FIELDS_ARGUMENT {
+        let description = "Return only these fields, as dotted paths.";
+        return json!({ "type": "array", "items": { "type": "string" }, "description": description });
+    }
+    json!({ "type": "integer", "description": "Items or lines to pass over, to go on from a shortened result." })
 }
 
 impl Tool {
+    /// The tool as it is listed, and the first fields of its result, if those are declared.
+    pub(crate) fn describe(&self) -> Value {
+        let (mut described, plan) = (self.to_json(), &self.plan.response);
+        let paths =
+            |outline: &Outline| outline.paths(|path| plan.shaping.shows(path), RESULT_FIELDS_BYTES);
+        if let Some(paths) = plan
+            .declared
+            .outline
+            .as_ref()
+            .map(paths)
+            .filter(|paths| !paths.is_empty())
+        {
+            described["resultFields"] = paths.into();
+        }
+        described
+    }
+
+    /// The whole input schema in the portable profile, if the listed one is folded.
+    fn unfolded_schema(&self) -> Option<Value> {
+        let unfolded = self.listing.unfolded.as_ref()?;
+        if let Some(portable) = &unfolded.portable {
+            return serde_json::from_str(portable).ok();
+        }
+        let text = json::member(&json::members(&unfolded.json)?, "inputSchema")?;
+        let mut schema: Value = serde_json::from_str(text).ok()?;
+        let narrowing = self.plan.response.narrowing_arguments();
+        (schema["properties"].as_object_mut()?).retain(|name, _| !narrowing.contains(&&**name));
+        Some(schema)
+    }
+
     /// The schema of the argument at a path that a folded description gave, if there is one.
     pub(crate) fn describe_part(&self, path: &str, most_bytes: usize) -> Option<Value> {
         if path == DESCRIPTION_PATH {
@@ -85,9 +144,8 @@ impl Tool {
     }
 
     fn schema_at(&self, path: &str) -> Option<Value> {
-        let unfolded = || serde_json::from_str::<Value>(self.listing.unfolded.as_ref()?).ok();
         if path.is_empty() {
-            return unfolded();
+            return self.unfolded_schema();
         }
         // The plan is read and not the listing, because a listing ends at a fixed depth.
         let plan = &self.plan.request;
@@ -105,13 +163,17 @@ impl Tool {
             several => json!({ "anyOf": several }),
         };
         let name = path.rsplit('.').next()?;
-        let mut schema = portable(&found, name, &plan.definitions, MOST_INLINED_BYTES).schema;
+        let mut fields = plan.fields.iter();
+        let argument = fields.find(|field| field.argument() == path.split('.').next());
+        let nulls = argument.map_or(Nulls::Dropped, |field| input_schema::nulls_of(plan, field));
+        let mut schema =
+            portable(&found, name, &plan.definitions, nulls, MOST_INLINED_BYTES).schema;
         // An argument's description in the listing has sentences that its own schema lacks.
         if plan
             .fields
             .iter()
             .any(|field| field.argument() == Some(path))
-            && let Some(root) = unfolded()
+            && let Some(root) = self.unfolded_schema()
             && let listed = &root["properties"][path]
             && listed["description"].is_string()
             && !is_cut(listed)

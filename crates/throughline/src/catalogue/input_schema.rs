@@ -5,8 +5,7 @@ use crate::{
     operation::{Location, Operation, ToolOptions},
     plan::{Field, RequestPlan},
     schema::{
-        Definitions, Inlined, Object, SchemaProfile, faithful, has_references, marks, portable,
-        target,
+        Inlined, Nulls, Object, SchemaProfile, faithful, has_references, marks, portable, target,
     },
 };
 
@@ -50,14 +49,20 @@ pub(super) fn of(
     let notes = Notes::new(operation, request.body.as_ref(), &arguments, profile);
     let (schema, is_folded) = if profile == SchemaProfile::Faithful {
         let schemas = arguments.iter().map(|field| field.schema.clone());
+        // A merge patch takes null for every field, which its own schema does not say.
+        let is_merge_patch = request
+            .body
+            .as_ref()
+            .is_some_and(|body| body.is_merge_patch);
         let root = sole_body(operation, options, fields)
+            .filter(|_| !is_merge_patch)
             .unwrap_or_else(|| object(&arguments, schemas, &notes));
         let inlined = faithful(root, definitions, most_bytes);
         (inlined.schema, inlined.is_folded)
     } else {
-        let whole = inline_whole(&arguments, definitions, most_bytes);
+        let whole = inline_whole(&arguments, request, most_bytes);
         let is_folded = whole.is_none();
-        let schemas = whole.unwrap_or_else(|| inline_folded(&arguments, definitions, most_bytes));
+        let schemas = whole.unwrap_or_else(|| inline_folded(&arguments, request, most_bytes));
         (object(&arguments, schemas, &notes), is_folded)
     };
     if is_folded {
@@ -69,10 +74,28 @@ pub(super) fn of(
     schema
 }
 
+/// Only a JSON body can carry a null.
+pub(super) fn nulls_of(plan: &RequestPlan, field: &Field) -> Nulls {
+    match field.is_in_body() && plan.body.as_ref().is_some_and(|body| body.holds_null) {
+        true => Nulls::Described,
+        false => Nulls::Dropped,
+    }
+}
+
+fn inline_argument(plan: &RequestPlan, field: &Field, most_bytes: usize) -> Inlined {
+    portable(
+        &field.schema,
+        &field.wire,
+        &plan.definitions,
+        nulls_of(plan, field),
+        most_bytes,
+    )
+}
+
 /// The schema of each argument, if they all fit without being folded.
 fn inline_whole(
     arguments: &[&Field],
-    definitions: &Definitions,
+    plan: &RequestPlan,
     mut bytes_left: usize,
 ) -> Option<Vec<Value>> {
     let inline = |field: &&Field| {
@@ -80,7 +103,7 @@ fn inline_whole(
             schema,
             bytes,
             is_folded,
-        } = portable(&field.schema, &field.wire, definitions, bytes_left);
+        } = inline_argument(plan, field, bytes_left);
         bytes_left -= bytes;
         (!is_folded).then_some(schema)
     };
@@ -88,12 +111,12 @@ fn inline_whole(
 }
 
 /// Gives each argument an equal share, so that a small one stays whole beside a huge one.
-fn inline_folded(arguments: &[&Field], definitions: &Definitions, most_bytes: usize) -> Vec<Value> {
+fn inline_folded(arguments: &[&Field], plan: &RequestPlan, most_bytes: usize) -> Vec<Value> {
     let growing = arguments
         .iter()
         .filter(|field| has_references(&field.schema));
     let share = most_bytes / growing.count().max(1);
-    let inline = |field: &&Field| portable(&field.schema, &field.wire, definitions, share).schema;
+    let inline = |field: &&Field| inline_argument(plan, field, share).schema;
     arguments.iter().map(inline).collect()
 }
 

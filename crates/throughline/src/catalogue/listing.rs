@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     json,
-    operation::{Access, Coverage, Kind, Operation, ToolOptions},
+    operation::{Access, Kind, Operation, ToolOptions},
     plan::Plan,
     schema::SchemaProfile,
 };
@@ -39,14 +39,21 @@ pub(crate) struct Listing {
     pub(crate) access: Access,
     /// Present if a rule asks something of its callers.
     pub(crate) demands: Option<Arc<Demands>>,
-    pub(crate) coverage: Coverage,
     pub(crate) mirrors: Vec<Mirror>,
     pub(super) warnings: Vec<String>,
     /// The tool's object in `tools/list`, without its name. Text takes far less memory than a `Value`.
     pub(crate) json: Box<str>,
     pub(super) schema_bytes: usize,
-    /// The whole input schema, if the listed one had to be folded to fit its budget.
-    pub(crate) unfolded: Option<Box<str>>,
+    /// Present if the tool had to be folded to fit its budget.
+    pub(crate) unfolded: Option<Box<Unfolded>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Unfolded {
+    /// What [`Listing::json`] would be with no budget.
+    pub(super) json: Box<str>,
+    /// The whole input schema in the portable profile, if `json` has it in another.
+    pub(super) portable: Option<Box<str>>,
 }
 
 impl Listing {
@@ -76,27 +83,35 @@ impl Listing {
                 warnings,
             )
         };
-        let (mut listed_description, mut unfolded) = (description.clone(), None);
+        let mut fitted = None;
         let input_schema = if kind != Kind::Tool {
             schema_in(SchemaProfile::Portable, &mut Vec::new())
         } else if let Some(budgets) = rules.budgets {
             // The only warning is of fields that are left out, and `describe_tool` reaches those.
-            let whole = schema_in(rules.profile, &mut Vec::new());
-            mirror::find(&whole)?;
+            let mut whole = schema_in(rules.profile, &mut Vec::new());
             let as_portable = (rules.profile != SchemaProfile::Portable)
                 .then_some(|| schema_in(SchemaProfile::Portable, &mut Vec::new()));
             let title_bytes = options
                 .title
                 .as_deref()
                 .map_or(0, |title| json::quote(title).len());
-            let room = budgets.tool.saturating_sub(FRAME_BYTES + 2 * title_bytes);
-            let fitted = compact::fit(&description, whole, as_portable, room);
-            (listed_description, unfolded) = (fitted.description, fitted.unfolded);
-            fitted.schema
+            let frame_bytes = FRAME_BYTES + 2 * title_bytes;
+            fitted = compact::fit(
+                &description,
+                &mut whole,
+                as_portable,
+                &plan.response,
+                budgets,
+                frame_bytes,
+            );
+            whole
         } else {
             schema_in(rules.profile, &mut warnings)
         };
-        let mirrors = mirror::find(&input_schema)?;
+        let mut mirrors = mirror::find(&input_schema)?;
+        if let Some(fitted) = &fitted {
+            mirrors = mirror::find(&fitted.schema)?;
+        }
         let arguments =
             (kind == Kind::Prompt).then(|| extras::prompt_arguments(&plan.request, &input_schema));
         let input_schema = input_schema.to_string();
@@ -115,6 +130,33 @@ impl Listing {
         }
         let output_schema = plan.response.output_schema.as_deref();
         let is_tool = kind == Kind::Tool;
+        let written = |description: &str, input_schema: &str| -> Box<str> {
+            json::object_of_some([
+                (
+                    "title",
+                    options.title.as_deref().map(json::quote).as_deref(),
+                ),
+                ("description", Some(&json::quote(description))),
+                ("arguments", arguments.as_deref()),
+                ("inputSchema", is_tool.then_some(input_schema)),
+                (
+                    "outputSchema",
+                    output_schema.map(Value::to_string).as_deref(),
+                ),
+                ("annotations", is_tool.then(|| hints.to_string()).as_deref()),
+            ])
+            .into()
+        };
+        let (mut json, mut schema_bytes) =
+            (written(&description, &input_schema), input_schema.len());
+        let unfolded = fitted.map(|fitted| {
+            let schema = fitted.schema.to_string();
+            schema_bytes = schema.len();
+            Box::new(Unfolded {
+                json: std::mem::replace(&mut json, written(&fitted.description, &schema)),
+                portable: fitted.portable,
+            })
+        });
         Ok(Self {
             origin: operation.origin.clone(),
             is_name_chosen: options.name.is_some(),
@@ -122,7 +164,8 @@ impl Listing {
             is_read_only,
             tags: operation.tags.clone(),
             keywords: options.keywords.clone(),
-            is_always_listed: options.is_always_listed,
+            // A client finds the view in the listing.
+            is_always_listed: options.is_always_listed || options.publishing.view.is_some(),
             needs_confirmation: (options.confirm)
                 .unwrap_or(rules.confirms_destructive && is_destructive)
                 && !rules.is_already_confirmed,
@@ -131,19 +174,10 @@ impl Listing {
             unfolded,
             access: operation.access,
             demands: None,
-            coverage: operation.coverage,
             mirrors,
             warnings,
-            schema_bytes: input_schema.len(),
-            json: json::object_of_some([
-                ("title", options.title.as_deref().map(json::quote)),
-                ("description", Some(json::quote(&listed_description))),
-                ("arguments", arguments),
-                ("inputSchema", is_tool.then_some(input_schema)),
-                ("outputSchema", output_schema.map(Value::to_string)),
-                ("annotations", is_tool.then(|| hints.to_string())),
-            ])
-            .into(),
+            schema_bytes,
+            json,
             description,
         })
     }

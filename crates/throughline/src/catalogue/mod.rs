@@ -237,6 +237,11 @@ impl Catalogue {
         self.is_search_mode
     }
 
+    /// Whether its tools can be reached through the stand-ins.
+    pub(crate) fn has_stand_ins(&self) -> bool {
+        self.index.is_some()
+    }
+
     pub(crate) fn budgets(&self) -> Option<Budgets> {
         self.budgets
     }
@@ -244,12 +249,6 @@ impl Catalogue {
     /// The bytes of all tools in `tools/list`.
     pub(crate) fn listed_bytes(&self) -> usize {
         self.tools.iter().map(Tool::listed_bytes).sum()
-    }
-
-    /// Finds a tool that `tools/call` can name directly. In search mode, that is only one with `always_list`.
-    pub(crate) fn listed_tool(&self, name: &str) -> Option<&Tool> {
-        self.tool(name)
-            .filter(|tool| !self.is_search_mode || tool.listing.is_always_listed)
     }
 
     fn position(&self, name: &str) -> Option<usize> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     operation::{Encoding, Location, Operation},
     plan::{BodyPlan, Field},
-    schema::{Choice, SchemaProfile, Types, append_description, marks},
+    schema::{Choice, MAY_BE_NULL, SchemaProfile, append_description, marks},
 };
 
 pub(super) struct Notes<'a> {
@@ -72,11 +72,10 @@ impl<'a> Notes<'a> {
             }
         }
         // Only a merge patch defines what null does. Most handlers read it as "not given".
-        let is_nullable = field.types.has(Types::NULL) && field.types != Types::ANY;
         if self.is_merge_patch {
             append_description(schema, "Null clears it.");
-        } else if self.explains_null && is_nullable && field.is_required() {
-            append_description(schema, "It may be null.");
+        } else if self.explains_null && field.types.names_null() {
+            append_description(schema, MAY_BE_NULL);
         }
     }
 

@@ -75,7 +75,10 @@ pub(super) fn join_views(tools: &mut [Tool], resources: &mut [Tool], problems: &
         };
         let listing = Arc::make_mut(&mut tool.listing);
         let meta = json!({ "ui": { "resourceUri": uri } });
-        listing.json = format!(r#"{{"_meta":{meta},{}"#, &listing.json[1..]).into();
+        let unfolded = listing.unfolded.as_mut().map(|whole| &mut whole.json);
+        for json in unfolded.into_iter().chain([&mut listing.json]) {
+            *json = format!(r#"{{"_meta":{meta},{}"#, &json[1..]).into();
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Rules, input_schema::Allowance, listing::Listing, rule::Demands};
 use crate::{
     json,
     operation::{Kind, Operation, ToolOptions},
-    plan::{Plan, ResultBudget, names},
+    plan::{Plan, names},
 };
 
 /// One published tool. A filter or a rule also sees each resource and prompt as one. Clones are cheap.
@@ -38,8 +38,7 @@ impl Tool {
             &mut warnings,
         )?;
         if let Some(budgets) = rules.budgets.filter(|_| kind == Kind::Tool) {
-            let (bytes, may_repeat) = (budgets.result, options.is_read_only(&operation.method));
-            plan.compact(ResultBudget { bytes, may_repeat });
+            plan.compact(budgets.result);
         }
         let listing = Listing::new(operation, options, &plan, rules, allowance, warnings)?;
         Ok(Self {
@@ -54,9 +53,22 @@ impl Tool {
 
     /// Writes its object in the answer to `tools/list` or `prompts/list`.
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        self.write_as(&self.listing.json, out);
+    }
+
+    /// The same, with nothing folded or cut to fit a budget.
+    pub(crate) fn write_unfolded(&self, out: &mut Vec<u8>) {
+        let unfolded = self.listing.unfolded.as_ref();
+        self.write_as(
+            unfolded.map_or(&self.listing.json, |whole| &whole.json),
+            out,
+        );
+    }
+
+    fn write_as(&self, listing: &str, out: &mut Vec<u8>) {
         json::write_object(out, |tool| {
             json::write_string(tool.key("name"), self.name());
-            tool.merge(&self.listing.json);
+            tool.merge(listing);
         });
     }
 

@@ -10,7 +10,7 @@ use crate::{
     plan::{Field, RequestPlan},
 };
 
-/// The arguments do not have the advertised form. This is a JSON-RPC error, not a tool result.
+/// The arguments are not an object. This is a JSON-RPC error, not a tool result.
 pub(crate) struct InvalidArguments(pub(crate) String);
 
 pub(super) enum Failure {

@@ -7,6 +7,7 @@ mod failure;
 mod narrow;
 mod preview;
 mod questions;
+mod redirect;
 mod rehearsal;
 pub(crate) mod replay;
 pub(crate) mod result;
@@ -25,9 +26,11 @@ pub(crate) use extract::Report;
 pub use extract::{Progress, ToolCall};
 use failure::Failure;
 pub(crate) use failure::InvalidArguments;
+use narrow::Narrowing;
 pub use questions::{Answers, InputRequired};
+pub(crate) use redirect::own_address;
 use replay::Replay;
-use result::{Bounds, ToolResult};
+use result::{Bounds, Redirect, ToolResult};
 
 use crate::{
     access::{Caller, Challenge, Challenger, Forwarding},
@@ -36,7 +39,7 @@ use crate::{
         Delivery, Kind,
         headers::{TRACEPARENT, TRACESTATE},
     },
-    plan::{Paths, Plan},
+    plan::Plan,
     source::shadow::Shadow,
 };
 
@@ -103,6 +106,14 @@ impl From<ToolResult> for Executed {
     }
 }
 
+/// A call that is ready to be sent.
+struct Prepared {
+    request: Request,
+    narrowing: Narrowing,
+    /// The arguments, and the fields inside them, that had no value which could be sent.
+    omitted: Vec<String>,
+}
+
 pub(crate) struct Executor {
     pub(crate) limits: Limits,
     pub(crate) forwarding: Forwarding,
@@ -113,7 +124,7 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    /// `arguments` is JSON text. Every failure but malformed arguments is a result with `isError`.
+    /// `arguments` is JSON text. Unless it is no object, every failure is a result with `isError`.
     pub(crate) async fn execute(
         &self,
         plan: &Arc<Plan>,
@@ -132,48 +143,78 @@ impl Executor {
         arguments: Option<&str>,
         context: CallContext<'_>,
     ) -> Result<Executed, Failure> {
-        let CallContext { caller, batch, .. } = context;
         let _share = replay::take_share(&plan.request.delivery)?;
         let busy = || Failure::Busy(self.limits.calls_in_flight);
         let _permit = self.calls_in_flight.take().ok_or_else(busy)?;
-        let (request, fields) = self.prepare(plan, arguments, context)?;
+        let Prepared {
+            request,
+            narrowing,
+            omitted,
+        } = self.prepare(plan, arguments, context)?;
 
-        let bounds = Bounds::new(&self.limits, plan.timeout, batch);
-        let call = ToolCall {
-            plan: plan.clone(),
-            progress: context.progress.clone(),
-        };
+        let bounds = Bounds::new(&self.limits, plan, context);
         let sent_bytes = request.body().size_hint().lower();
-        let sending = self.replay.send(request, call, caller);
+        let sending = self.send(request, plan, context);
         let response = within(bounds.deadline, pin!(sending)).await;
-        let response = response.ok_or_else(|| bounds.timed_out())??;
+        let mut response = response.ok_or_else(|| bounds.timed_out())??;
+        if Redirect::is_one(response.status()) {
+            response =
+                Box::pin(self.after_redirect(response, plan, arguments, bounds, context)).await?;
+        }
 
-        let mut executed = self.read(response, plan, bounds, context).await?;
+        let mut executed = self
+            .read(response, plan, arguments, bounds, context)
+            .await?;
         let result = &mut executed.result;
+        if !omitted.is_empty() {
+            result
+                .notes
+                .insert(0, format!("{}.", bind::not_sent(&omitted)));
+        }
         if executed.ending == Ending::Answered(StatusCode::PAYLOAD_TOO_LARGE) && sent_bytes > 0 {
             // Applications seldom name their limit, and the caller never saw the body's size.
-            result.add_note(format!("The request's body was {sent_bytes} bytes, which is over the application's own limit. Send a smaller file, or less at a time."));
+            result.notes.push(format!("The request's body was {sent_bytes} bytes, which is over the application's own limit. Send a smaller file, or less at a time."));
         }
-        if result.is_cut && batch.is_some() {
-            result.add_note("The calls of a batch share one call's time and bytes. This call has more of both if you send it by itself.".into());
+        if result.is_cut && context.batch.is_some() {
+            result.notes.push("The calls of a batch share one call's time and bytes. This call has more of both if you send it by itself.".into());
         }
-        if let Some(budget) = plan.response.budget {
-            narrow::narrow(result, fields.as_ref(), budget);
+        if let Some(budget) = bounds.budget {
+            narrowing.apply(result, &plan.response, budget);
         }
         Ok(executed)
     }
 
-    /// The request, and the fields that the caller narrows the result to.
+    fn send<'a>(
+        &'a self,
+        request: Request,
+        plan: &Arc<Plan>,
+        context: CallContext<'a>,
+    ) -> impl Future<Output = Result<Response, Failure>> + use<'a> {
+        let call = ToolCall {
+            plan: plan.clone(),
+            progress: context.progress.clone(),
+        };
+        self.replay.send(request, call, context.caller)
+    }
+
     fn prepare(
         &self,
         plan: &Plan,
         arguments: Option<&str>,
         context: CallContext<'_>,
-    ) -> Result<(Request, Option<Paths>), Failure> {
-        let budget = plan.response.budget;
-        let narrowing = budget.map_or(Ok(None), |_| narrow::take_fields(arguments))?;
-        let (fields, others) = narrowing.unzip();
+    ) -> Result<Prepared, Failure> {
+        let (narrowing, others) = Narrowing::take(&plan.response, arguments)?;
         let arguments = others.as_deref().or(arguments);
+        if plan.response.is_write
+            && replay::redacts(plan, context.caller)
+            && arguments.is_some_and(result::redact::has_marker)
+        {
+            return Err(Failure::Refused(format!(
+                "The arguments hold `{}`, which stands in for a value that results may not show. Writing it would overwrite that value, so leave its field out",
+                result::redact::MARKER
+            )));
+        }
+        let mut omitted = Vec::new();
         let mut request = match context.sequel.and_then(|sequel| sequel.address.clone()) {
             Some(address) => {
                 let mut request = Request::default();
@@ -181,7 +222,7 @@ impl Executor {
                     (plan.request.method.clone(), address);
                 request
             }
-            None => bind::bind(plan, arguments, self.limits.json_depth)?,
+            None => bind::bind(plan, arguments, self.limits.json_depth, &mut omitted)?,
         };
         let delivery = &plan.request.delivery;
         let answers = context.sequel.and_then(|sequel| sequel.answers.as_ref());
@@ -194,13 +235,18 @@ impl Executor {
             let headers = request.headers_mut();
             headers.entry(ACCEPT).or_insert_with(|| accept.clone());
         }
-        Ok((request, fields))
+        Ok(Prepared {
+            request,
+            narrowing,
+            omitted,
+        })
     }
 
     async fn read(
         &self,
         mut response: Response,
         plan: &Plan,
+        arguments: Option<&str>,
         bounds: Bounds,
         context: CallContext<'_>,
     ) -> Result<Executed, Failure> {
@@ -228,7 +274,7 @@ impl Executor {
             }
         }
         Ok(Executed {
-            result: result::read(response, plan, bounds, context.progress).await?,
+            result: result::read(response, plan, arguments, bounds, context.progress).await?,
             challenge,
             ending: Ending::Answered(status),
             headers,

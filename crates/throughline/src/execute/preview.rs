@@ -21,8 +21,10 @@ impl Executor {
         let mut plan = plan.clone();
         mask(&mut plan.request.delivery);
         let request = self.prepare(&plan, Some(arguments), context);
-        let request = request
-            .and_then(|(request, _)| self.replay.preview(request, &plan.request, context.caller));
+        let request = request.and_then(|call| {
+            self.replay
+                .preview(call.request, &plan.request, context.caller)
+        });
         request.map_err(|failure| match failure.explain(&plan.request) {
             Err(InvalidArguments(message)) => message,
             Ok(executed) => executed.result.first_text().to_owned(),
@@ -32,14 +34,15 @@ impl Executor {
 
 fn mask(delivery: &mut Delivery) {
     let bearer = HeaderValue::from_static("Bearer REDACTED");
-    for value in delivery.headers.values_mut() {
+    let headers = delivery.headers.values_mut();
+    for value in headers.filter(|value| value.is_sensitive()) {
         *value = match value.as_bytes().starts_with(b"Bearer ") {
             true => bearer.clone(),
             false => HeaderValue::from_static(MASK),
         };
     }
-    for value in delivery.query.values_mut() {
-        *value = MASK.to_owned();
+    for value in delivery.query.values_mut().filter(|value| value.is_secret) {
+        value.text = MASK.to_owned();
     }
     if delivery.destination.gets_tokens() {
         delivery.headers.insert(AUTHORIZATION, bearer);

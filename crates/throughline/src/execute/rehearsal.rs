@@ -2,11 +2,13 @@
 
 use std::{pin::pin, sync::Arc};
 
-use axum::response::Response;
+use axum::{extract::Request, response::Response};
 use http::StatusCode;
+use tokio::time::Instant;
 
 use super::{
-    CallContext, Executed, Executor, Failure, InvalidArguments, Progress, ToolCall, result::Bounds,
+    CallContext, Executed, Executor, Failure, InvalidArguments, Progress, ToolCall,
+    result::{Bounds, Redirect},
 };
 use crate::{
     limits::{deadline_after, within},
@@ -21,31 +23,23 @@ impl Executor {
     pub(crate) async fn rehearse(
         &self,
         plan: &Arc<Plan>,
-        coverage: Coverage,
         arguments: Option<&str>,
         context: CallContext<'_>,
     ) -> Result<Option<Executed>, InvalidArguments> {
         let refusal = async {
             let busy = || Failure::Busy(self.limits.calls_in_flight);
             let _permit = self.calls_in_flight.take().ok_or_else(busy)?;
-            let (mut request, _) = self.prepare(plan, arguments, context)?;
-            if !coverage.has_dry_run() {
-                return Ok(None);
-            }
-            // A layer may judge by the body, or treat tool calls differently, so it gets both.
-            request.extensions_mut().insert(ToolCall {
-                plan: plan.clone(),
-                progress: Progress::default(),
-            });
+            let request = self.prepare(plan, arguments, context)?.request;
             let deadline = deadline_after(self.limits.dry_run_time);
-            match self.shadow.dry_run(request, deadline).await {
-                DryRun::Answered(response) if is_refusal(&response, coverage) => {
-                    let bounds = Bounds::new(&self.limits, plan.timeout, context.batch);
-                    let reading = pin!(self.read(response, plan, bounds, context));
+            match self.ask_guards(request, plan, deadline).await {
+                Some(DryRun::Answered(mut response))
+                    if is_refusal(&response, plan.request.coverage) =>
+                {
+                    response.extensions_mut().insert(Redirect::Refusal);
+                    let bounds = Bounds::new(&self.limits, plan, context);
+                    let reading = pin!(self.read(response, plan, arguments, bounds, context));
                     let mut refusal = within(deadline, reading).await.transpose()?;
-                    // A redirect to a sign-in page may be a 303, which a result counts as a success.
                     if let Some(refusal) = &mut refusal {
-                        refusal.result.is_error = true;
                         (refusal.headers, refusal.questions) = (None, None);
                     }
                     Ok(refusal)
@@ -56,6 +50,24 @@ impl Executor {
         let refusal: Result<_, Failure> = refusal.await;
         refusal.or_else(|failure| failure.explain(&plan.request).map(Some))
     }
+
+    /// Makes a dry run of a call's own request, if its guards can be asked.
+    pub(super) async fn ask_guards(
+        &self,
+        mut request: Request,
+        plan: &Arc<Plan>,
+        deadline: Instant,
+    ) -> Option<DryRun> {
+        if !plan.request.coverage.has_dry_run() {
+            return None;
+        }
+        // A layer may judge by the body, or treat tool calls differently, so it gets both.
+        request.extensions_mut().insert(ToolCall {
+            plan: plan.clone(),
+            progress: Progress::default(),
+        });
+        Some(self.shadow.dry_run(request, deadline).await)
+    }
 }
 
 /// Any other status, such as 429, says nothing of the caller. The real call then decides.
@@ -64,7 +76,6 @@ fn is_refusal(response: &Response, coverage: Coverage) -> bool {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => true,
         // Without a stub, a request that passes the layers gets the shadow router's own 404.
         StatusCode::NOT_FOUND => coverage != Coverage::OuterLayers,
-        StatusCode::NOT_MODIFIED => false,
-        status => status.is_redirection(),
+        status => Redirect::is_one(status),
     }
 }

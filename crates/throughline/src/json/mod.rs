@@ -12,15 +12,15 @@ mod write;
 pub(crate) use name::{are_alike, folded};
 pub(crate) use number::{Integer, as_integer};
 pub(crate) use read::{
-    Kind, Members, duplicate_key, elements, find_key, first_elements, member, members,
-    members_along, string, trimmed,
+    Kind, Members, duplicate_key, each_element, elements, find_key, first_elements, member,
+    members, members_along, sole_element, string, trimmed,
 };
 pub(crate) use select::{Selection, select};
 #[cfg(feature = "rmcp")]
 pub(crate) use survey::count_values;
-pub(crate) use survey::{nests_deeper_than, survey, without_spaces};
+pub(crate) use survey::{nests_deeper_than, strings, survey, without_spaces};
 pub(crate) use tree::{Node, Tree};
 pub(crate) use write::{
-    ObjectWriter, array, excerpt, object, object_of_some, quote, room_for_string, start_within,
-    write_array, write_object, write_string,
+    ObjectWriter, array, excerpt, listed, object, object_of_some, quote, room_for_string,
+    start_within, write_array, write_object, write_string,
 };

@@ -100,9 +100,25 @@ pub(crate) fn elements(text: &str) -> Option<Vec<&str>> {
 
 pub(crate) fn first_elements(text: &str, count: usize) -> Option<Vec<&str>> {
     let mut elements = Vec::new();
-    let add = |element| elements.extend(text.get(element).filter(|_| elements.len() < count));
-    Scanner::new(text).whole(|scanner, at| scanner.array(at, DEEPEST, add))?;
+    each_element(text, |element| {
+        if elements.len() < count {
+            elements.push(element);
+        }
+    })?;
     Some(elements)
+}
+
+/// The element of an array that has exactly one. `text` is JSON with no white space between its tokens.
+pub(crate) fn sole_element(text: &str) -> Option<&str> {
+    let end = Scanner::new(text).value(1, DEEPEST)?;
+    (end + 1 == text.len()).then(|| &text[1..end])
+}
+
+/// Visits the elements of an array, and keeps none of them.
+pub(crate) fn each_element<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) -> Option<()> {
+    let visit = |element| visit(&text[element]);
+    let array = Scanner::new(text).whole(|scanner, at| scanner.array(at, DEEPEST, visit));
+    array.map(drop)
 }
 
 /// The content of a JSON string.

@@ -1,3 +1,5 @@
+use std::{iter, ops::Range};
+
 use super::scan::Scanner;
 
 /// Common parsers stop at 128 levels, and the JSON-RPC response adds a few levels around a result.
@@ -49,20 +51,30 @@ pub(crate) fn count_values(text: &str) -> usize {
 
 /// Valid JSON without the white space between its tokens.
 pub(crate) fn without_spaces(text: &str) -> String {
-    let bytes = with_is_in_string(text);
-    let kept = bytes.filter(|(byte, is_in_string)| *is_in_string || !byte.is_ascii_whitespace());
-    String::from_utf8(kept.map(|(byte, _)| byte).collect()).expect("only ASCII was removed")
+    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    for string in strings(text).chain(iter::once(text.len()..text.len())) {
+        out.extend(text[done..string.start].split_ascii_whitespace());
+        done = string.end;
+        out.push_str(&text[string]);
+    }
+    out
+}
+
+/// Where each string of valid JSON is, with its quotes. Keys are strings too.
+pub(crate) fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (mut scanner, mut end) = (Scanner::new(text), 0);
+    iter::from_fn(move || {
+        let start = end + text[end..].bytes().position(|byte| byte == b'"')?;
+        end = scanner.string(start)?;
+        Some(start..end)
+    })
 }
 
 fn outside_strings(text: &str) -> impl Iterator<Item = u8> {
-    with_is_in_string(text).filter_map(|(byte, is_in_string)| (!is_in_string).then_some(byte))
-}
-
-fn with_is_in_string(text: &str) -> impl Iterator<Item = (u8, bool)> {
     let (mut is_in_string, mut is_escaped) = (false, false);
-    text.bytes().map(move |byte| {
+    text.bytes().filter(move |&byte| {
         is_in_string ^= byte == b'"' && !is_escaped;
         is_escaped = is_in_string && byte == b'\\' && !is_escaped;
-        (byte, is_in_string)
+        !is_in_string
     })
 }

@@ -127,3 +127,16 @@ pub(crate) fn start_within(text: &str, most_bytes: usize) -> String {
     }
     text.to_owned()
 }
+
+/// As many of the names as fit, with commas between them.
+pub(crate) fn listed(names: impl IntoIterator<Item = String>, most_bytes: usize) -> String {
+    let mut text = String::new();
+    for name in names {
+        let comma = if text.is_empty() { "" } else { ", " };
+        if text.len() + comma.len() + name.len() > most_bytes {
+            return text + comma + "…";
+        }
+        text.extend([comma, &name]);
+    }
+    text
+}

@@ -19,7 +19,19 @@ impl Budgets {
 
     /// The room for the names of groups in the description of `search_tools`.
     pub(crate) fn groups(self) -> usize {
-        (self.list / 8).min(self.tool / 2)
+        (self.list / 8).min(self.tool / 4)
+    }
+
+    /// The most of a tool's budget that its description takes. By default that is 4,000 bytes, since
+    /// Claude Code cuts a description at 4,096 characters, and the hint at its end would be lost.
+    pub(crate) fn description(self) -> usize {
+        self.tool / 2
+    }
+
+    /// The most of a tool's budget that its schema takes. By default that is 4,800 bytes, since Codex
+    /// removes every description from a schema of more than 5,000.
+    pub(crate) fn schema(self) -> usize {
+        self.tool / 5 * 3
     }
 
     /// Below these sizes, the words that explain what was left out would not fit.

@@ -6,6 +6,8 @@ use crate::limits::Quota;
 #[derive(Debug)]
 pub(crate) struct Api {
     pub(crate) name: Option<String>,
+    /// What the document says that the API is. It may be empty.
+    pub(crate) summary: String,
     /// Headers of the MCP request that go to this API, beside those that go to all.
     pub(crate) forwarded: Vec<HeaderName>,
     /// Replaces the server's choice.

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
-use http::{Extensions, HeaderMap, Uri};
+use http::{Extensions, HeaderMap, HeaderValue, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Api, Network};
@@ -21,14 +21,32 @@ pub(crate) struct Delivery {
     pub(crate) pin: Pin,
     /// Present if an operation with the same method and path has a fixed query.
     pub(crate) rivals: Option<super::rivals::Rivals>,
-    /// Set last on every request, so they override all others. An example is the server's own API key.
+    /// Set last on every request, so they override all others. A secret, such as the server's own API
+    /// key, is marked as sensitive.
     pub(crate) headers: HeaderMap,
     /// Added to every request's query, after the arguments.
-    pub(crate) query: BTreeMap<String, String>,
+    pub(crate) query: BTreeMap<String, QueryValue>,
     /// Added to every request and dry run. They are lost if the request is sent over HTTP.
     pub(crate) extensions: Extensions,
     /// The time limit, unless the tool sets its own.
     pub(crate) timeout: Option<Duration>,
+}
+
+/// The value of a query parameter that the server adds.
+#[derive(Clone)]
+pub(crate) struct QueryValue {
+    pub(crate) text: String,
+    pub(crate) is_secret: bool,
+}
+
+impl fmt::Debug for QueryValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.is_secret {
+            "Sensitive"
+        } else {
+            &self.text
+        })
+    }
 }
 
 impl Delivery {
@@ -43,19 +61,19 @@ impl Delivery {
         }
         let escape = |text| utf8_percent_encode(text, RESERVED);
         let pairs = self.query.iter();
-        let pairs = pairs.map(|(name, value)| format!("{}={}", escape(name), escape(value)));
+        let pairs = pairs.map(|(name, value)| format!("{}={}", escape(name), escape(&value.text)));
         let query = pairs.collect::<Vec<_>>().join("&");
         format!("{uri}?{query}").parse().ok()
     }
 
-    /// Any header or query parameter that the server adds to each request is treated as a secret.
     pub(crate) fn holds_credential(&self) -> bool {
         let has_client_cert = matches!(
             &self.destination,
             Destination::Remote { network, .. } if network.client_cert.is_some()
         );
-        let has_values = !self.headers.is_empty() || !self.query.is_empty();
-        has_values || has_client_cert || self.destination.gets_tokens()
+        let has_secret = self.headers.values().any(HeaderValue::is_sensitive)
+            || self.query.values().any(|value| value.is_secret);
+        has_secret || has_client_cert || self.destination.gets_tokens()
     }
 }
 

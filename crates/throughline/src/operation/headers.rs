@@ -1,5 +1,6 @@
 //! Which headers are credentials, and which belong to the transport.
 
+use heck::ToSnakeCase;
 use http::HeaderName;
 
 pub(crate) const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -25,6 +26,47 @@ pub fn is_credential(name: &HeaderName) -> bool {
     ) || name.ends_with("api-key")
         || name.ends_with("apikey")
         || name.starts_with("x-user-")
+}
+
+/// Whether the words of a header's name suggest a credential. They may be run together in any letter
+/// case, as in `x-authtoken`.
+pub(crate) fn looks_like_credential(header: &str) -> bool {
+    const SECRET: [&str; 13] = [
+        "accesskey",
+        "auth",
+        "authentication",
+        "authkey",
+        "authorization",
+        "credential",
+        "credentials",
+        "jwt",
+        "key",
+        "passphrase",
+        "password",
+        "privatekey",
+        "secretkey",
+    ];
+    // These name tokens and keys that a caller is meant to pass along or to make up.
+    const HARMLESS: [&str; 9] = [
+        "continuation",
+        "idempotency",
+        "next",
+        "nextpage",
+        "page",
+        "pagination",
+        "partition",
+        "public",
+        "sync",
+    ];
+    // A name with such an ending tells something about a credential, and is not one.
+    const ENDINGS: [&str; 6] = ["_date", "_enabled", "_id", "_md5", "_provider", "_type"];
+    let name = header.to_snake_case();
+    let is_secret =
+        |word: &str| SECRET.contains(&word) || word.ends_with("token") || word.ends_with("secret");
+    let is_harmless = |word: &str| HARMLESS.contains(&word.trim_end_matches("token"));
+    !ENDINGS.iter().any(|ending| name.ends_with(ending))
+        && name.split('_').any(is_secret)
+        && !name.split('_').any(is_harmless)
 }
 
 /// Whether a header is one in which proxies pass on the client's address.

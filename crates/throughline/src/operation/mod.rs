@@ -24,11 +24,12 @@ pub(crate) mod url;
 pub(crate) use api::Api;
 pub(crate) use assumed_guards::AssumedGuards;
 pub(crate) use coverage::Coverage;
+#[cfg(feature = "openapi")]
+pub(crate) use delivery::QueryValue;
 pub(crate) use delivery::{Delivery, Destination, Pin, RESERVED};
-pub(crate) use description::Entry;
 pub(crate) use description::{
-    Access, Encoding, FieldEncoding, FieldEncodings, Location, Operation, Parameter, RequestBody,
-    Style,
+    Access, Encoding, Entry, FieldEncoding, FieldEncodings, Location, Operation, Parameter,
+    RequestBody, Style,
 };
 pub use network::{ClientCert, Network};
 pub use options::{ArgumentOptions, ToolOptions};

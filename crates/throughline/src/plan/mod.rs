@@ -18,12 +18,16 @@ pub(crate) use secrets::Secret;
 pub(crate) use shaping::{Paths, Shaping};
 
 use crate::{
-    operation::{AssumedGuards, Delivery, Kind, Operation, Responses, Route, ToolOptions},
-    schema::Definitions,
+    operation::{
+        AssumedGuards, Coverage, Delivery, Kind, Operation, Responses, Route, ToolOptions,
+    },
+    schema::{Definitions, Outline, make_room_for_notes},
 };
 
 /// The argument with which a caller chooses the fields of a result.
 pub(crate) const FIELDS_ARGUMENT: &str = "_fields";
+/// The argument with which a caller goes on from where a result was shortened.
+pub(crate) const SKIP_ARGUMENT: &str = "_skip";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
@@ -44,6 +48,7 @@ pub(crate) struct RequestPlan {
     pub(crate) body: Option<BodyPlan>,
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) delivery: Delivery,
+    pub(crate) coverage: Coverage,
 }
 
 /// How a response becomes a result.
@@ -55,16 +60,28 @@ pub(crate) struct ResponsePlan {
     pub(crate) shaping: Shaping,
     pub(crate) output_schema: Option<Box<Value>>,
     pub(crate) assumed_guards: Option<Arc<AssumedGuards>>,
-    /// Present under `Mcp::compact`. The call then also takes `_fields`.
-    pub(crate) budget: Option<ResultBudget>,
+    /// Under `Mcp::compact`, the most bytes of text in a result. The call then also takes `_fields`.
+    pub(crate) budget: Option<usize>,
+    /// It is the response to a tool that is not read-only.
+    pub(crate) is_write: bool,
+    /// It is the response to a later request about the call, such as a task's poll.
+    pub(crate) is_poll: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ResultBudget {
-    /// The most bytes of text in a result.
-    pub(crate) bytes: usize,
-    /// The call changes nothing, so the model can be advised to make it again and ask for less.
-    pub(crate) may_repeat: bool,
+impl ResponsePlan {
+    /// Whether the model can make the call again, to see more of its result or other fields.
+    pub(crate) fn may_repeat(&self) -> bool {
+        !self.is_write && !self.is_poll
+    }
+
+    /// The arguments that narrow the result, and are never sent.
+    pub(crate) fn narrowing_arguments(&self) -> &'static [&'static str] {
+        match self.budget {
+            None => &[],
+            Some(_) if self.may_repeat() => &[FIELDS_ARGUMENT, SKIP_ARGUMENT],
+            Some(_) => &[FIELDS_ARGUMENT],
+        }
+    }
 }
 
 impl Plan {
@@ -83,7 +100,16 @@ impl Plan {
         let (fields, body) = arguments::plan(operation, options, forwarded, warnings)?;
         let shaping = Shaping::new(options)?;
         let output = options.output.as_ref().filter(|_| kind == Kind::Tool);
-        let output = output.map(|(schema, definitions)| shaping.output_schema(schema, definitions));
+        let is_write = kind == Kind::Tool && !options.is_read_only(&operation.method);
+        let mut declared = operation.responses.clone();
+        let mut output_schema = None;
+        declared.outline.take_if(|_| shaping.function.is_some());
+        if let Some((schema, definitions)) = output {
+            declared.outline = Some(Outline::of(schema, definitions));
+            let schema =
+                output_schema.insert(Box::new(shaping.output_schema(schema, definitions)?));
+            make_room_for_notes(schema, is_write);
+        }
         Ok(Self {
             name,
             request: RequestPlan {
@@ -93,15 +119,18 @@ impl Plan {
                 body,
                 definitions: operation.definitions.clone(),
                 delivery: operation.delivery.clone(),
+                coverage: operation.coverage,
             },
             response: ResponsePlan {
                 kind,
-                declared: operation.responses.clone(),
+                declared,
                 secrets: secrets::of(&operation.delivery),
-                output_schema: output.transpose()?.map(Box::new),
+                output_schema,
                 shaping,
                 assumed_guards: operation.assumed_guards.clone(),
                 budget: None,
+                is_write,
+                is_poll: false,
             },
             timeout: options.timeout.or(operation.delivery.timeout),
         })
@@ -110,7 +139,6 @@ impl Plan {
     /// The plan for a request with no arguments to a related route, such as a task's poll. It shapes
     /// the response as this plan does.
     pub(crate) fn following(&self, method: Method, route: &Route, delivery: &Delivery) -> Self {
-        let may_repeat = false;
         Self {
             name: self.name.clone(),
             request: RequestPlan {
@@ -120,35 +148,35 @@ impl Plan {
                 body: None,
                 definitions: self.request.definitions.clone(),
                 delivery: delivery.clone(),
+                coverage: self.request.coverage,
             },
             response: ResponsePlan {
                 declared: Responses::default(),
                 assumed_guards: None,
-                budget: (self.response.budget).map(|budget| ResultBudget {
-                    may_repeat,
-                    ..budget
-                }),
+                is_poll: true,
                 ..self.response.clone()
             },
             timeout: self.timeout,
         }
     }
 
-    /// Makes the call take `_fields`, and keeps its result within a budget.
-    pub(crate) fn compact(&mut self, budget: ResultBudget) {
+    /// Makes the call take `_fields` and `_skip`, and keeps its result within a budget.
+    pub(crate) fn compact(&mut self, budget: usize) {
         self.response.budget = Some(budget);
         // A client would refuse a narrowed result that lacks what the output schema requires.
         self.response.output_schema = None;
 
-        // Some APIs, such as WordPress, have a `_fields` of their own.
+        // Some APIs have arguments of these names, as WordPress has `_fields`.
         let fields = &mut self.request.fields;
-        let is_taken = |name: &str| fields.iter().any(|field| field.argument() == Some(name));
-        let free = names::free_after(FIELDS_ARGUMENT, &mut 1, is_taken);
-        for field in fields {
-            if let Role::Argument { name, .. } = &mut field.role
-                && name == FIELDS_ARGUMENT
-            {
-                name.clone_from(&free);
+        for &own in self.response.narrowing_arguments() {
+            let is_taken = |name: &str| fields.iter().any(|field| field.argument() == Some(name));
+            let free = names::free_after(own, &mut 1, is_taken);
+            for field in &mut *fields {
+                if let Role::Argument { name, .. } = &mut field.role
+                    && name == own
+                {
+                    name.clone_from(&free);
+                }
             }
         }
     }

@@ -10,12 +10,32 @@ use crate::operation::Delivery;
 /// A shorter value, such as `1` or `true`, also occurs in ordinary data.
 const SHORTEST_DISTINCT_VALUE: usize = 6;
 
+/// A value of this length does not turn up inside other data by chance, unless it is words or digits.
+const SHORTEST_UNMISTAKABLE_VALUE: usize = 16;
+
 /// One text to keep out of results.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Secret {
     pub(crate) text: String,
     /// A short value counts as the secret only where it follows this name.
     pub(crate) only_after: Option<String>,
+}
+
+impl Secret {
+    /// Whether it is the secret wherever it stands, even inside a longer word.
+    pub(crate) fn is_unmistakable(&self) -> bool {
+        self.text.len() >= SHORTEST_UNMISTAKABLE_VALUE && self.mixes_letters_and_digits()
+    }
+
+    /// Whether it is a short word or number, such as `public`, which is also the name of other things.
+    pub(crate) fn is_word(&self) -> bool {
+        self.text.len() < SHORTEST_UNMISTAKABLE_VALUE && !self.mixes_letters_and_digits()
+    }
+
+    fn mixes_letters_and_digits(&self) -> bool {
+        let has = |is_kind: fn(&u8) -> bool| self.text.as_bytes().iter().any(is_kind);
+        has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+    }
 }
 
 #[cfg(feature = "upstream-oauth")]
@@ -51,14 +71,18 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Every value that `delivery` adds to a request, and each part of one that an API may quote alone.
+/// Every secret that `delivery` adds to a request, and each part of one that an API may quote alone.
 pub(super) fn of(delivery: &Delivery) -> Vec<Secret> {
-    let headers = delivery.headers.iter().flat_map(|(name, value)| {
+    let headers = delivery
+        .headers
+        .iter()
+        .filter(|(_, value)| value.is_sensitive());
+    let headers = headers.flat_map(|(name, value)| {
         let parts = parts_of_header(&String::from_utf8_lossy(value.as_bytes()));
         parts.into_iter().map(|part| (name.as_str(), part))
     });
-    let query = delivery.query.iter();
-    let values = headers.chain(query.map(|(name, value)| (&**name, value.clone())));
+    let query = delivery.query.iter().filter(|(_, value)| value.is_secret);
+    let values = headers.chain(query.map(|(name, value)| (&**name, value.text.clone())));
     spell_out(values.filter(|(name, _)| !is_public(name)))
 }
 

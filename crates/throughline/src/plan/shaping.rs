@@ -48,6 +48,20 @@ impl Paths {
         self.0.iter().flat_map(under).collect()
     }
 
+    /// Whether the field at this path stays, when these paths are those to keep.
+    pub(crate) fn keeps<'k>(&self, mut path: impl Iterator<Item = &'k str>) -> bool {
+        match path.next().filter(|_| !self.is_empty()) {
+            Some(key) => self.0.get(key).is_some_and(|rest| rest.keeps(path)),
+            None => true,
+        }
+    }
+
+    /// Whether the field at this path goes, when these paths are those to drop.
+    fn drops<'k>(&self, mut path: impl Iterator<Item = &'k str>) -> bool {
+        let rest = path.next().and_then(|key| self.0.get(key));
+        rest.is_some_and(|rest| rest.is_empty() || rest.drops(path))
+    }
+
     /// Whether a member stays, when these paths are those to keep or else those to drop.
     pub(crate) fn spares(&self, key: &str, is_keeping: bool) -> bool {
         self.0
@@ -89,6 +103,11 @@ impl Shaping {
         if let Ok(both) = Paths::parse(&[self.drop.dotted(), other.drop.dotted()].concat()) {
             self.drop = both;
         }
+    }
+
+    /// Whether `keep` and `drop` leave the field at this path.
+    pub(crate) fn shows(&self, path: &[&str]) -> bool {
+        self.keep.keeps(path.iter().copied()) && !self.drop.drops(path.iter().copied())
     }
 
     pub(crate) fn is_active(&self) -> bool {

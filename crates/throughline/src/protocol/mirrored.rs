@@ -36,7 +36,7 @@ pub(super) fn check_all(
         return Ok(());
     }
 
-    let tool = catalogue.listed_tool(&name);
+    let tool = catalogue.tool(&name);
     // A mismatch would describe the tool to a caller whom a rule is about to refuse.
     let is_called = |tool: &&Tool| message.method == "tools/call" && context.caller.may_use(tool);
     let Some(tool) = tool.filter(is_called) else {

@@ -11,6 +11,7 @@ mod fold;
 mod form;
 pub(crate) mod marks;
 mod object;
+mod outline;
 mod output;
 mod path;
 mod pattern;
@@ -30,10 +31,13 @@ pub(crate) use faithful::faithful;
 pub(crate) use fold::{fold, how_to_open, is_cut, size};
 pub(crate) use form::{Form, STEPS_TO_KEEP};
 pub(crate) use object::PlainObject;
-pub(crate) use output::{conforms, for_output};
+pub(crate) use outline::Outline;
+#[cfg(feature = "openapi")]
+pub(crate) use outline::Outliner;
+pub(crate) use output::{NOTES, conforms, for_output, make_room_for_notes};
 pub(crate) use path::at_path;
 pub(crate) use places::{PlaceCache, PlaceRules, TooIntricate};
-pub(crate) use portable::{Inlined, portable};
+pub(crate) use portable::{Inlined, MAY_BE_NULL, Nulls, portable};
 pub(crate) use prose::append_description;
 pub(crate) use size::has_references;
 #[cfg(feature = "openapi")]

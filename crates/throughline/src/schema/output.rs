@@ -1,13 +1,16 @@
 //! Output schemas. Clients fail a call whose result does not match the schema. So it promises only
 //! the structure of the result, and the server checks each result before it sends it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    portable::portable_output,
+    portable::{Nulls, portable},
     types::Types,
     walk::{Definitions, children_mut, list},
 };
+
+/// The key of `structuredContent` that holds a result's notes.
+pub(crate) const NOTES: &str = "_notes";
 
 /// The keywords that an output schema keeps. Lengths, ranges, patterns and formats are left out,
 /// because nothing makes a handler's result obey them.
@@ -24,9 +27,25 @@ const KEYWORDS: [&str; 8] = [
 
 /// `schema` in the keywords that [`conforms`] checks.
 pub(crate) fn for_output(schema: &Value, definitions: &Definitions) -> Value {
-    let mut schema = portable_output(schema, definitions);
+    let mut schema = portable(schema, "", definitions, Nulls::Kept, usize::MAX).schema;
     loosen(&mut schema);
     schema
+}
+
+/// Lets a result have notes beside its fields. With `may_be_alone` it may have nothing else, which is
+/// how a write succeeds whose answer does not fit the schema.
+pub(crate) fn make_room_for_notes(schema: &mut Value, may_be_alone: bool) {
+    if schema.get("additionalProperties").is_some() {
+        schema["properties"][NOTES] = json!({ "type": "array", "items": { "type": "string" } });
+    }
+    if let Some(schema) = schema.as_object_mut().filter(|_| may_be_alone) {
+        schema.remove("required");
+    }
+    if let Some(Value::Array(forms)) = schema.get_mut("anyOf") {
+        for form in forms {
+            make_room_for_notes(form, may_be_alone);
+        }
+    }
 }
 
 fn loosen(schema: &mut Value) {

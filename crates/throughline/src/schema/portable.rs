@@ -47,10 +47,12 @@ fn constraints_of(type_name: &str) -> &'static [&'static str] {
 
 /// What becomes of null in a nullable schema.
 #[derive(Clone, Copy, PartialEq)]
-enum Nulls {
+pub(crate) enum Nulls {
     /// Null is left out. This is for inputs, because several clients refuse every way of writing
     /// "or null".
     Dropped,
+    /// The same, but a field that takes null says so in words. This is for a body that can hold it.
+    Described,
     /// Null stays. This is for outputs, because clients check results against the schema.
     Kept,
 }
@@ -67,19 +69,6 @@ pub(crate) struct Inlined {
 /// The schema of the input `name` with its references inlined, in the keywords that every major
 /// client accepts. It goes as deep as it can while the references add at most `most_bytes`.
 pub(crate) fn portable(
-    schema: &Value,
-    name: &str,
-    definitions: &Definitions,
-    most_bytes: usize,
-) -> Inlined {
-    inline(schema, name, definitions, Nulls::Dropped, most_bytes)
-}
-
-pub(super) fn portable_output(schema: &Value, definitions: &Definitions) -> Value {
-    inline(schema, "", definitions, Nulls::Kept, usize::MAX).schema
-}
-
-fn inline(
     schema: &Value,
     name: &str,
     definitions: &Definitions,
@@ -117,6 +106,7 @@ fn inline(
 }
 
 pub(super) const TOO_DEEP: &str = "Its fields are not listed here; they are passed on as given.";
+pub(crate) const MAY_BE_NULL: &str = "It may be null.";
 const TOO_LONG: &str = "The values that it allows are not listed here.";
 const RECURSIVE: &str =
     "Recursive: it has the same fields as the value of its kind that contains it.";
@@ -189,7 +179,7 @@ impl<'a> Inliner<'a> {
         for keyword in ["anyOf", "oneOf"] {
             let definitions = self.definitions;
             let choice = Choice::of(schema, keyword, definitions);
-            if let Some(choice) = choice.filter(|_| self.nulls == Nulls::Dropped) {
+            if let Some(choice) = choice.filter(|_| self.nulls != Nulls::Kept) {
                 let view = View::new(schema, definitions);
                 let is_shown = |name: &str| {
                     let mut fields = view.properties();
@@ -265,16 +255,21 @@ impl<'a> Inliner<'a> {
             if let Some(Value::Object(properties)) = schema.get("properties") {
                 let mut shown = Object::new();
                 for (name, property) in properties {
-                    let is_hidden = self.nulls == Nulls::Dropped && marks::is_ignored(property);
+                    let is_hidden = self.nulls != Nulls::Kept && marks::is_ignored(property);
                     if !is_hidden && property != false {
                         let outer_name = std::mem::replace(&mut self.name, name);
-                        let converted = self.convert_child(property, depth, chain)?;
+                        let mut converted = self.convert_child(property, depth, chain)?;
                         self.name = outer_name;
+                        if self.nulls == Nulls::Described
+                            && View::new(property, self.definitions).types.names_null()
+                        {
+                            append_description(&mut converted, MAY_BE_NULL);
+                        }
                         shown.insert(name.clone(), converted.into());
                     }
                 }
                 converted.insert("properties".into(), shown.into());
-                if self.nulls == Nulls::Dropped {
+                if self.nulls != Nulls::Kept {
                     marks::apply_required(&mut converted, properties);
                 }
             }
@@ -374,7 +369,7 @@ fn finish(schema: &mut Value, nulls: Nulls) {
     // Gemini takes only an `enum` of strings, none of which is empty.
     let has_empty_value = |values: &Vec<Value>| values.iter().any(|value| value == "");
     let values = schema.get("enum").and_then(Value::as_array);
-    if nulls == Nulls::Dropped
+    if nulls != Nulls::Kept
         && (type_name != "string" || values.is_some_and(has_empty_value))
         && let Some(Value::Array(values)) = schema.remove("enum")
     {

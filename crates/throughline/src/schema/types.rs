@@ -82,6 +82,11 @@ impl Types {
         self & other != Self::NONE
     }
 
+    /// Whether null is among the types, and not only because anything is allowed.
+    pub(crate) fn names_null(self) -> bool {
+        self.has(Self::NULL) && self != Self::ANY
+    }
+
     pub(crate) fn without_null(self) -> Self {
         Self(self.0 & !Self::NULL.0)
     }

@@ -7,7 +7,6 @@ use tracing::{Instrument, field::Empty};
 use super::{
     Context, Fault, Message, Outcome, Server,
     run::{Call, Ran},
-    stand_ins,
 };
 use crate::json;
 
@@ -18,13 +17,8 @@ impl Server {
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
         let name = request.string_param("name")?;
-        let stand_ins = stand_ins::names(&context.catalogue);
-        let is_listed = || {
-            context
-                .known(context.catalogue.listed_tool(&name))
-                .is_some()
-        };
-        if !stand_ins.is_empty() && (stand_ins.contains(&&*name) || !is_listed()) {
+        let catalogue = &context.catalogue;
+        if catalogue.has_stand_ins() && context.known(catalogue.tool(&name)).is_none() {
             return Box::pin(self.call_stand_in(&name, request, context)).await;
         }
         let arguments = request.param("arguments");

@@ -129,7 +129,7 @@ impl Server {
                 .get
                 .query
                 .iter()
-                .map(|(name, value)| (name, value.into())),
+                .map(|(name, value)| (name, Cow::from(&value.text))),
         );
         let query = form_urlencoded::Serializer::new(String::new())
             .extend_pairs(pairs)

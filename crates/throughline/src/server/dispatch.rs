@@ -11,7 +11,7 @@ use crate::{access::Challenge, execute::Executed, json};
 pub(crate) enum Outcome<'a> {
     Called(Executed),
     Listed(Page<'a>),
-    /// The text of a JSON object that does not depend on who the caller is.
+    /// The text of a JSON object that a client may keep for as long as a listing.
     Fixed(String),
     /// The text of a JSON object that is for this caller alone.
     Answered(String),
@@ -55,10 +55,10 @@ impl Server {
         // Some legacy clients ask for every list, whatever the capabilities say.
         let is_legacy = era == Era::Legacy;
         match &*request.method {
-            "server/discover" if !is_legacy => Ok(Outcome::Fixed(self.discovery(offer))),
+            "server/discover" if !is_legacy => Ok(Outcome::Fixed(self.discovery(context).await)),
             "initialize" if is_legacy => {
                 let requested = request.string_param("protocolVersion")?;
-                Ok(Outcome::Fixed(self.handshake(&requested, offer)))
+                Ok(Outcome::Fixed(self.handshake(&requested, context).await))
             }
             "ping" if is_legacy => Ok(Outcome::Fixed("{}".into())),
             "tools/list" if offer.tools || is_legacy => list(List::Tools).await,

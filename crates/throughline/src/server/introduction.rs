@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Era, LEGACY, REVISIONS, Server, abilities::TASKS};
+use super::{Context, Era, LEGACY, REVISIONS, Server, abilities::TASKS};
 use crate::{catalogue::Offer, json};
 
 #[derive(Clone, Debug)]
@@ -63,22 +63,24 @@ impl Server {
         ])
     }
 
-    pub(super) fn discovery(&self, offer: Offer) -> String {
+    pub(super) async fn discovery(&self, context: &Context) -> String {
+        let (offer, instructions) = (context.catalogue.offer(), self.instructions(context).await);
         json::object_of_some([
             ("supportedVersions", Some(&*json!(REVISIONS).to_string())),
             ("capabilities", Some(&self.capabilities(offer, Era::Modern))),
-            ("instructions", self.introduction.instructions.as_deref()),
+            ("instructions", instructions.as_deref()),
         ])
     }
 
-    pub(super) fn handshake(&self, requested: &str, offer: Offer) -> String {
+    pub(super) async fn handshake(&self, requested: &str, context: &Context) -> String {
+        let (offer, instructions) = (context.catalogue.offer(), self.instructions(context).await);
         let agreed = LEGACY.iter().find(|known| **known == requested);
         let agreed = json::quote(agreed.unwrap_or(&LEGACY[0]));
         json::object_of_some([
             ("protocolVersion", Some(&*agreed)),
             ("capabilities", Some(&self.capabilities(offer, Era::Legacy))),
             ("serverInfo", Some(&self.introduction.server_info)),
-            ("instructions", self.introduction.instructions.as_deref()),
+            ("instructions", instructions.as_deref()),
         ])
     }
 }

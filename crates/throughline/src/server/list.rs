@@ -7,6 +7,7 @@ use crate::{
     access::Busy,
     catalogue::{Catalogue, Tool},
     json::{self, ObjectWriter},
+    limits::Budgets,
     operation::Kind,
 };
 
@@ -71,6 +72,8 @@ pub(crate) struct Page<'a> {
     stand_ins: Vec<String>,
     tools: Vec<&'a Tool>,
     has_more: bool,
+    /// The caller has waived the budgets, so no tool is folded.
+    is_unfolded: bool,
 }
 
 impl<'a> Page<'a> {
@@ -79,7 +82,7 @@ impl<'a> Page<'a> {
         let names = stand_ins::names(catalogue);
         let listing = |name: &&str| stand_ins::listing(name, catalogue, &visible);
         let stand_ins = names.iter().map(listing).collect();
-        visible.retain(|tool| tool.listing.is_always_listed && !names.contains(&tool.name()));
+        visible.retain(|tool| tool.listing.is_always_listed);
         Self {
             stand_ins,
             tools: visible,
@@ -110,6 +113,7 @@ impl<'a> Page<'a> {
         let all = stand_ins.chain(self.tools.iter().map(Either::Right));
         json::write_array(result.key(self.list.key()), all, |entry, out| match entry {
             Either::Left(stand_in) => out.extend_from_slice(stand_in.as_bytes()),
+            Either::Right(tool) if self.is_unfolded => tool.write_unfolded(out),
             Either::Right(tool) => self.list.write(tool, out),
         });
         if let Some(cursor) = self.next_cursor() {
@@ -132,7 +136,8 @@ impl Server {
     ) -> Result<Page<'a>, Fault> {
         let catalogue = &*context.catalogue;
         let all = catalogue.of_kind(list.kind());
-        let has_pages = list != List::Tools || stand_ins::names(catalogue).is_empty();
+        let is_unfolded = list == List::Tools && context.caller.waives_budgets();
+        let has_pages = list != List::Tools || !catalogue.has_stand_ins() || is_unfolded;
         let start = match request.param("cursor") {
             None if has_pages => 0,
             None => return self.list_in_one_page(context).await,
@@ -161,6 +166,7 @@ impl Server {
             list,
             tools,
             has_more,
+            is_unfolded,
             ..Page::default()
         })
     }
@@ -172,17 +178,12 @@ impl Server {
 
     async fn list_in_one_page<'a>(&self, context: &'a Context) -> Result<Page<'a>, Fault> {
         let catalogue = &*context.catalogue;
-        let Some(budgets) = catalogue.budgets() else {
-            let tools = catalogue.tools().iter();
-            let always = tools.filter(|tool| tool.listing.is_always_listed);
-            let visible = self.lister.shown(&context.caller, always, usize::MAX);
-            return Ok(Page::of_stand_ins(catalogue, visible.await?));
-        };
         let visible = self
             .lister
             .shown(&context.caller, catalogue.tools().iter(), usize::MAX);
         let whole = Page::of_compact_tools(catalogue, visible.await?);
-        if whole.size_hint() <= budgets.list && !catalogue.is_search_mode() {
+        let fits = |budgets: Budgets| whole.size_hint() <= budgets.list;
+        if !catalogue.is_search_mode() && catalogue.budgets().is_some_and(fits) {
             return Ok(whole);
         }
         Ok(Page::of_stand_ins(catalogue, whole.tools))

@@ -1,15 +1,10 @@
 //! What a tool's `Location` leads to: a task, or a link to a resource.
 
-use http::{
-    StatusCode, Uri,
-    header::{HOST, LOCATION},
-    uri::Authority,
-};
-use percent_encoding::percent_decode_str;
+use http::{StatusCode, Uri, header::LOCATION};
 
 use super::{Context, Era, Outcome, Server, run::Call};
 use crate::{
-    execute::{Ending, Executed, result::Block},
+    execute::{Ending, Executed, own_address, result::Block},
     operation::Destination,
 };
 
@@ -53,34 +48,15 @@ impl Server {
     }
 }
 
-/// The path and query of the `Location`, in terms of the routes of the server that answered. It is
-/// `None` for a place on any other server.
+/// The path and query of the response's `Location`, if that is on the server that answered.
 pub(super) fn location(
     executed: &Executed,
     destination: &Destination,
     context: &Context,
 ) -> Option<Uri> {
-    let location: Uri = executed.header(LOCATION)?.parse().ok()?;
-    let base = destination.base();
-    if let Some(authority) = location.authority() {
-        let requested =
-            || Authority::try_from(context.caller.visitor.headers.get(HOST)?.as_bytes()).ok();
-        let own = base.map_or_else(requested, |base| base.authority().cloned())?;
-        let port = |authority: &Authority| {
-            authority
-                .port_u16()
-                .filter(|port| !matches!(port, 80 | 443))
-        };
-        if !own.host().eq_ignore_ascii_case(authority.host()) || port(&own) != port(authority) {
-            return None;
-        }
-    }
-    let prefix = base.map_or("", |base| base.path().trim_end_matches('/'));
-    let address = location.path_and_query()?.as_str().strip_prefix(prefix)?;
-    // A server may resolve a dot segment, and would then serve another route than the one that matched.
-    let path = percent_decode_str(location.path()).decode_utf8_lossy();
-    let has_dots = (path.split(['/', '\\']))
-        .any(|segment| matches!(segment.split(';').next(), Some("." | "..")));
-    let is_path = address.starts_with('/') && !address.starts_with("//");
-    address.parse().ok().filter(|_| is_path && !has_dots)
+    own_address(
+        executed.header(LOCATION)?,
+        destination,
+        &context.caller.visitor,
+    )
 }

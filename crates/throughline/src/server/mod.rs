@@ -8,6 +8,7 @@ mod completion;
 mod context;
 mod dispatch;
 mod fault;
+mod instructions;
 mod introduction;
 mod list;
 mod listen;
@@ -38,7 +39,7 @@ pub(crate) use message::Message;
 pub(crate) use oversight::Oversight;
 pub use oversight::{CallOutcome, CallRecord};
 pub(crate) use seal::{Cipher, NO_CIPHER};
-pub(crate) use stand_ins::COMPACT_STAND_INS;
+pub(crate) use stand_ins::STAND_INS;
 
 use crate::{
     access::{Admission, Anonymous, Lister, Visitor},

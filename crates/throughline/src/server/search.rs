@@ -7,17 +7,16 @@ use serde_json::{json, value::RawValue};
 
 use super::{
     Code, Context, Fault, Message, Outcome, Server,
-    stand_ins::{self, CALL_READ, CALL_WRITE, DESCRIBE, MOST_MATCHES, SEARCH, USUAL_MATCHES},
+    stand_ins::{
+        self, CALL_READ, CALL_WRITE, DESCRIBE, GROUPS_BYTES, MOST_MATCHES, SEARCH, USUAL_MATCHES,
+    },
 };
 use crate::{
     access::Busy,
     catalogue::{Tool, group_counts},
-    execute::result::ToolResult,
-    json::{self, Kind},
+    execute::{bind::is_added_by_client, result::ToolResult},
+    json,
 };
-
-/// The room for the groups in an answer, if there is no budget to take it from.
-const GROUPS_BYTES: usize = 4_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,12 +41,12 @@ impl Context {
     /// Whether a client may call this name.
     pub(crate) fn offers_tool(&self, name: &str) -> bool {
         stand_ins::names(&self.catalogue).contains(&name)
-            || self.known(self.catalogue.listed_tool(name)).is_some()
+            || self.known(self.catalogue.tool(name)).is_some()
     }
 }
 
 impl Server {
-    /// Serves a call of any name that is not one of the catalogue's own listed tools.
+    /// Serves a call of any name that is not one of the catalogue's own tools.
     pub(super) async fn call_stand_in(
         &self,
         name: &str,
@@ -55,18 +54,28 @@ impl Server {
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
         let offered = stand_ins::names(&context.catalogue);
+        if !offered.contains(&name) {
+            let unknown = self.unknown_tool(name, context).await?;
+            let message = format!("{unknown} This server offers {}", offered.join(", "));
+            return Err(Fault::invalid_params(message));
+        }
+        let text = own_arguments(request)?;
+        let invalid = |error: serde_json::Error| {
+            let cause = json::start_within(&error.to_string(), 200);
+            Ok(ToolResult::error(format!(
+                "Invalid arguments of {name}: {cause}. Nothing was sent."
+            )))
+        };
         let result = match name {
-            _ if !offered.contains(&name) => {
-                let unknown = self.unknown_tool(name, context).await?;
-                let message = format!("{unknown} This server offers {}", offered.join(", "));
-                return Err(Fault::invalid_params(message));
-            }
-            SEARCH => self.search(arguments(name, request)?, context).await,
-            DESCRIBE => self.describe(arguments(name, request)?, context).await,
-            _ => {
-                let tool = arguments(name, request)?;
-                return self.call_found(name, tool, request, context).await;
-            }
+            SEARCH => match serde_json::from_str(&text) {
+                Ok(search) => self.search(search, context).await,
+                Err(error) => invalid(error),
+            },
+            _ => match serde_json::from_str(&text) {
+                Ok(tool) if name == DESCRIBE => self.describe(tool, context).await,
+                Ok(tool) => return self.call_found(name, tool, request, context).await,
+                Err(error) => invalid(error),
+            },
         };
         let result = result.unwrap_or_else(|Busy| ToolResult::error(Busy::MESSAGE));
         Ok(Outcome::Called(result.into()))
@@ -81,9 +90,9 @@ impl Server {
     ) -> Result<Outcome<'static>, Fault> {
         let refusal = |text: String| Ok(Outcome::Called(ToolResult::error(text).into()));
         if wanted.path.is_some() {
-            return Err(Fault::invalid_params(format!(
-                "{stand_in} takes only `name` and `arguments`; put `path` inside `arguments`"
-            )));
+            return refusal(format!(
+                "{stand_in} takes only `name` and `arguments`; put `path` inside `arguments`. Nothing was sent."
+            ));
         }
         // Some clients send an object as a string.
         let unquoted = wanted.arguments.and_then(|text| json::string(text.get()));
@@ -156,7 +165,7 @@ impl Server {
         };
         let path = wanted.path.filter(|path| !path.is_empty());
         let Some((path, budgets)) = path.zip(context.catalogue.budgets()) else {
-            return Ok(ToolResult::object(tool.to_json().to_string()));
+            return Ok(ToolResult::object(tool.describe().to_string()));
         };
         Ok(match tool.describe_part(&path, budgets.tool) {
             Some(part) => ToolResult::object(part.to_string()),
@@ -181,7 +190,7 @@ impl Server {
     }
 
     /// The tools that this caller may find, in the catalogue's order.
-    async fn searchable<'a>(
+    pub(super) async fn searchable<'a>(
         &self,
         words: &str,
         context: &'a Context,
@@ -226,13 +235,18 @@ fn hit(tool: &Tool) -> String {
     ])
 }
 
-fn arguments<'a, T: Deserialize<'a>>(tool: &str, request: &Message<'a>) -> Result<T, Fault> {
-    let text = request
-        .param("arguments")
-        .filter(|text| Kind::of(text) == Kind::Object);
-    serde_json::from_str(text.unwrap_or("{}")).map_err(|error| {
-        let error = error.to_string();
-        let cause = json::excerpt(&error);
-        Fault::invalid_params(format!("Invalid arguments of {tool}: {cause}"))
-    })
+/// The JSON text of a stand-in's arguments, without those that the client has added by itself.
+fn own_arguments(request: &Message<'_>) -> Result<String, Fault> {
+    let given = json::members(request.param("arguments").unwrap_or("{}"));
+    let given = given.ok_or_else(|| Fault::invalid_params("`arguments` must be an object"))?;
+    if let Some(key) = json::duplicate_key(&given) {
+        let key = json::excerpt(key);
+        return Err(Fault::invalid_params(format!(
+            "`{key}` is given twice; give it once"
+        )));
+    }
+    let own = given
+        .iter()
+        .filter(|(key, _)| !is_added_by_client(key, &given));
+    Ok(json::object(own.map(|(key, text)| (key, text))))
 }

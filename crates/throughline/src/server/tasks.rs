@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     catalogue::Tool,
-    execute::{Ending, Executed, Sequel},
+    execute::{Ending, Executed, Sequel, result::JobState},
     json,
     operation::Target,
 };
@@ -143,7 +143,7 @@ impl Server {
 
         let status = match executed.ending {
             Ending::Answered(StatusCode::NOT_FOUND) | Ending::Strayed => return Err(not_found()),
-            Ending::Answered(status) if !is_refusal(status) => status,
+            Ending::Answered(status) if !is_refusal(status, &executed) => status,
             _ => return Err(executed.into()),
         };
         if request.method != "tasks/get" {
@@ -154,7 +154,9 @@ impl Server {
                 Ok(acknowledgement)
             };
         }
+        let job = executed.result.job;
         let is_unfinished = status == StatusCode::ACCEPTED
+            || job == Some(JobState::Running)
             || (status.is_success() && executed.header(RETRY_AFTER).is_some());
         let (state, detail) = if let Some(questions) = &executed.questions {
             let requests = asking::answerable(questions, abilities, |_| true)?;
@@ -162,14 +164,20 @@ impl Server {
                 "input_required",
                 Some(("inputRequests", json::object(requests))),
             )
+        } else if job == Some(JobState::Failed) {
+            let error = json!({ "code": Code::InternalError as i32, "message": format!("The job has failed: {}", executed.result.first_text()) });
+            ("failed", Some(("error", error.to_string())))
+        } else if status == StatusCode::GONE || job == Some(JobState::Cancelled) {
+            ("cancelled", None)
         } else if is_unfinished || is_passing(status) {
             ("working", None)
-        } else if status == StatusCode::GONE {
-            ("cancelled", None)
-        } else if status.is_server_error() {
-            let error = json!({ "code": Code::InternalError as i32, "message": executed.result.first_text() });
-            ("failed", Some(("error", error.to_string())))
         } else {
+            // The extension keeps `failed` from the errors of a tool, which are results like any other.
+            if status.is_server_error() {
+                let note =
+                    "That was the answer to a poll, so the outcome of the work itself is unknown.";
+                executed.result.notes.push(note.into());
+            }
             self.add_link(&mut executed, call).await;
             let mut result = Vec::with_capacity(executed.result.size_hint());
             json::write_object(&mut result, |members| {
@@ -201,9 +209,7 @@ impl Server {
         let interval = retry_after(latest)
             .unwrap_or(USUAL_INTERVAL)
             .max(SHORTEST_INTERVAL);
-        // The text of any other error only says that a 202 is not yet the tool's declared result.
-        let has_message = detail.is_none()
-            && !matches!(latest.ending, Ending::Answered(status) if status.is_success() && latest.result.is_error);
+        let has_message = detail.is_none() || state == "failed";
         let message = || {
             json::quote(&json::start_within(
                 latest.result.first_text(),
@@ -230,10 +236,10 @@ impl Server {
     }
 }
 
-/// The caller may not see the task. A 303 is not among these, since it leads to the task's result.
-fn is_refusal(status: StatusCode) -> bool {
+/// The caller may not see the task. A redirect that is no error leads to the task's result.
+fn is_refusal(status: StatusCode, poll: &Executed) -> bool {
     matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-        || (status.is_redirection() && status != StatusCode::SEE_OTHER)
+        || (status.is_redirection() && poll.result.is_error)
 }
 
 /// Trouble on the way to the task, which says nothing about the task itself.

@@ -9,7 +9,7 @@ use super::{Findings, naming, schemas};
 use crate::{
     operation::{
         Access, AssumedGuards, Delivery, Encoding, FieldEncodings, Location, Operation, Parameter,
-        RequestBody, Responses, Route, Style,
+        RequestBody, Route, Style,
     },
     schema::{PlainObject, Types, View, append_description, marks},
     source::{
@@ -90,7 +90,7 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
         parameters: route.parameters().map(Parameter::in_path).collect(),
         route,
         body: None,
-        responses: Responses::default(),
+        responses: schemas::responses(annotation),
         definitions: Arc::new(definitions),
         variants: annotation.variants.clone(),
         warnings: Vec::new(),

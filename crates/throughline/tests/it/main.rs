@@ -16,6 +16,7 @@ mod offers;
 mod official_sdk;
 #[cfg(feature = "openapi")]
 mod openapi;
+mod outcomes;
 #[cfg(feature = "remote")]
 mod over_http;
 mod pairs;

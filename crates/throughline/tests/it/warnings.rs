@@ -7,7 +7,7 @@ use axum::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use throughline::{
     App, Mcp, Router, Visibility,
     routing::{get, patch},
@@ -150,7 +150,10 @@ fn null_is_said_to_clear_a_field_only_in_a_merge_patch() {
     async fn edit(_: Json<Edit>) {}
     let merge_patch = "application/merge-patch+json";
     for (method_router, expected) in [
-        (patch(tool!("edit", "Edits.", edit)), Value::Null),
+        (
+            patch(tool!("edit", "Edits.", edit)),
+            json!("It may be null."),
+        ),
         (
             patch(tool!("edit", "Edits.", edit, require(title))),
             json!("It may be null."),

@@ -129,8 +129,8 @@ async fn broken(State(jobs): State<Jobs>) -> Response {
     jobs.start(
         0,
         &[],
-        StatusCode::INTERNAL_SERVER_ERROR,
-        "The worker crashed.",
+        StatusCode::OK,
+        r#"{"status": "failed", "reason": "The worker crashed."}"#,
     )
 }
 

@@ -6,7 +6,7 @@
 
 use std::{borrow::Cow, rc::Rc};
 
-use super::{fault::Fault, free_keys, hidden};
+use super::{fault::Fault, free_keys, hidden, label};
 use crate::{
     json::{self, Kind, Node, Tree},
     operation::Encoding,
@@ -17,6 +17,7 @@ use crate::{
 /// Rewriting an argument may write or decode this many times the size of an argument, and `SLACK` bytes more.
 const MOST_GROWTH: usize = 4;
 const SLACK: usize = 64 << 10;
+const MOST_OMITTED: usize = 50;
 
 pub(super) fn argument<'a, 't>(
     plan: &'a RequestPlan,
@@ -24,6 +25,7 @@ pub(super) fn argument<'a, 't>(
     text: &'t str,
     places: &mut PlaceCache<'a>,
     depth: usize,
+    omitted: &mut Vec<String>,
 ) -> Result<Cow<'t, str>, String> {
     let conformed = match Kind::of(text) {
         Kind::Null | Kind::Boolean => Ok(text.into()),
@@ -44,7 +46,7 @@ pub(super) fn argument<'a, 't>(
                 is_merge_patch: is_merge_patch && field.is_in_body(),
                 is_constant: false,
             };
-            whole(field, text, places, rules, depth).and_then(|text| {
+            whole(field, text, places, rules, depth, omitted).and_then(|text| {
                 free_keys::check(plan, field, &text, places)?;
                 Ok(text)
             })
@@ -68,7 +70,7 @@ pub(super) fn constant(
         is_constant: true,
         ..Rules::default()
     };
-    whole(field, text, &mut places, rules, depth)
+    whole(field, text, &mut places, rules, depth, &mut Vec::new())
         .map(drop)
         .map_err(|fault| fault.of(field))
 }
@@ -110,6 +112,7 @@ fn whole<'a, 't>(
     places: &mut PlaceCache<'a>,
     rules: Rules,
     depth: usize,
+    omitted: &mut Vec<String>,
 ) -> Result<Cow<'t, str>, Fault> {
     let place = places.root(&field.schema)?;
     if place.is_opaque && !rules.is_strict && matches!(Kind::of(text), Kind::Array | Kind::Object) {
@@ -121,10 +124,13 @@ fn whole<'a, 't>(
         out: String::with_capacity(text.len()),
         rules,
         is_ambiguous: false,
+        omitted: Vec::new(),
         longest_output: room,
         decoding_left: room,
     };
     writer.text(text, &Expected { place, wider: None }, depth)?;
+    let inner = writer.omitted.iter();
+    omitted.extend(inner.map(|path| format!("{}.{path}", label(field))));
     let Writer {
         out, is_ambiguous, ..
     } = writer;
@@ -178,6 +184,8 @@ struct Writer<'p, 'a> {
     /// Some part of the value can be read in more than one way, so [`hidden::check`] has to find
     /// out whether one of them sets a hidden field.
     is_ambiguous: bool,
+    /// The paths of the first few members that were left out for being null or blank.
+    omitted: Vec<String>,
     longest_output: usize,
     decoding_left: usize,
 }
@@ -306,7 +314,11 @@ impl<'a> Writer<'_, 'a> {
                         && position.is_some_and(|at| !place.is_required(at))
                 }
             };
+            let before = self.omitted.len();
             if inner.as_ref().is_some_and(is_absent) {
+                if before < MOST_OMITTED {
+                    self.omitted.push(json::excerpt(&key).to_owned());
+                }
                 continue;
             }
             if self.out.len() > start {
@@ -328,6 +340,9 @@ impl<'a> Writer<'_, 'a> {
                     return Err(unknown_field(place).under_key(&key));
                 }
                 None => self.out.push_str(member.text()),
+            }
+            for path in &mut self.omitted[before..] {
+                *path = format!("{}.{path}", json::excerpt(&key));
             }
         }
         self.out.push('}');

@@ -8,6 +8,7 @@ mod fault;
 mod free_keys;
 mod hidden;
 mod multipart;
+mod omitted;
 mod parameters;
 mod path;
 mod style;
@@ -20,12 +21,13 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 
+pub(super) use self::omitted::not_sent;
 use super::Failure;
 use crate::{
     json::{self, Kind, Members},
     operation::Location,
     plan::{Field, Plan, RequestPlan, Role},
-    schema::{PlaceCache, Types},
+    schema::{NOTES, PlaceCache, Types},
 };
 
 /// For up to this many arguments, searching the fields is quicker than making a table of them.
@@ -35,8 +37,14 @@ const FEW_ARGUMENTS: usize = 16;
 type Values<'a, 't> = [(&'a Field, Cow<'t, str>)];
 
 /// `arguments` is valid JSON. The transport has already limited its nesting, but it cannot see JSON
-/// that a client sent inside a string, so `depth` is applied again here.
-pub(super) fn bind(plan: &Plan, arguments: Option<&str>, depth: usize) -> Result<Request, Failure> {
+/// that a client sent inside a string, so `depth` is applied again here. `omitted` gets the names of
+/// what was given as null or as `""`, and is not sent.
+pub(super) fn bind(
+    plan: &Plan,
+    arguments: Option<&str>,
+    depth: usize,
+    omitted: &mut Vec<String>,
+) -> Result<Request, Failure> {
     let (name, plan) = (&plan.name, &plan.request);
     let given = match arguments.filter(|text| Kind::of(text) != Kind::Null) {
         Some(text) => json::members(text)
@@ -47,14 +55,14 @@ pub(super) fn bind(plan: &Plan, arguments: Option<&str>, depth: usize) -> Result
     drop(given);
     let present = || {
         let fields = plan.fields.iter().zip(&texts);
-        fields.map(|(field, text)| (field, value_of(plan, field, *text)))
+        fields.map(|(field, given)| (field, *given, value_of(plan, field, *given)))
     };
     let missing: Vec<_> = present()
-        .filter(|(field, text)| field.is_required() && text.is_none())
-        .map(|(field, _)| field)
+        .filter(|(field, _, text)| field.is_required() && text.is_none())
+        .map(|(field, ..)| field)
         .collect();
     if !missing.is_empty() {
-        return Err(Failure::Malformed(format!(
+        return Err(Failure::Refused(format!(
             "Missing required argument of {name}: {}",
             names(missing)
         )));
@@ -64,11 +72,27 @@ pub(super) fn bind(plan: &Plan, arguments: Option<&str>, depth: usize) -> Result
         stray.map_or(Ok(()), Err)?;
         let mut places = PlaceCache::new(&plan.definitions, arguments.map_or(0, str::len));
         let mut values = Vec::new();
-        for (field, text) in present() {
+        let mut has_lost_change = false;
+        for (field, given, text) in present() {
+            let before = omitted.len();
+            if given.is_some() && given != text {
+                omitted.extend(field.argument().map(str::to_owned));
+            }
             if let Some(text) = text {
-                let text = conform::argument(plan, field, text, &mut places, depth)?;
+                let text = conform::argument(plan, field, text, &mut places, depth, omitted)?;
+                omitted.extend(omitted::in_spelled_out(plan, field, &text));
                 values.push((field, text));
             }
+            has_lost_change |= omitted.len() > before && omitted::is_change(plan, field);
+        }
+        if has_lost_change
+            && plan.method == Method::PATCH
+            && omitted::changes_nothing(plan, &values)
+        {
+            return Err(format!(
+                "{}, and nothing else is left to change",
+                not_sent(omitted)
+            ));
         }
         values.extend(constants(plan));
         request(plan, &values, &mut places)
@@ -135,7 +159,7 @@ fn match_fields<'a>(
     // argument must win, so it comes first in a search and is put into the table last.
     let table = (given.len() > FEW_ARGUMENTS).then(|| arguments().rev().collect::<HashMap<_, _>>());
     let mut texts = vec![None; plan.fields.len()];
-    let (mut unknown, mut repeated) = (None, None);
+    let (mut unknown, mut repeated, mut added) = (None, None, Vec::new());
     for (key, text) in given {
         let position = match &table {
             Some(table) => table.get(&**key).copied(),
@@ -144,12 +168,29 @@ fn match_fields<'a>(
         match position {
             Some(position) if texts[position].is_none() => texts[position] = Some(*text),
             Some(_) => repeated = repeated.or(Some(key)),
+            None if unknown.is_none() && added.contains(&key) => repeated = repeated.or(Some(key)),
+            None if unknown.is_none() && is_added_by_client(key, given) => added.push(key),
             None => unknown = unknown.or(Some(key)),
         }
     }
     let repeated = repeated.map(|key| format!("`{key}` is given twice; give it once"));
     let unknown = unknown.map(|key| not_an_argument(name, plan, key));
     (texts, unknown.or(repeated))
+}
+
+/// Whether this is an argument that a client adds to calls by itself, so that no model could leave it
+/// out. n8n adds the first three and `action`, and OpenCode gives `_placeholder` to a tool that takes
+/// nothing. A model that sends back a record that it has read sends its notes too.
+pub(crate) fn is_added_by_client(key: &str, given: &Members<'_>) -> bool {
+    const N8N: [&str; 3] = ["toolCallId", "sessionId", "chatInput"];
+    // A model may well mean something by `action`, so that takes a sign that it is n8n's.
+    let is_n8n_action = || {
+        json::member(given, key) == Some(r#""sendMessage""#)
+            || N8N.iter().any(|key| json::member(given, key).is_some())
+    };
+    N8N.contains(&key)
+        || matches!(key, "_placeholder" | NOTES)
+        || (key == "action" && is_n8n_action())
 }
 
 fn not_an_argument(name: &str, plan: &RequestPlan, key: &str) -> String {

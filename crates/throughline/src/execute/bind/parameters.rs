@@ -26,7 +26,7 @@ pub(super) fn uri(plan: &RequestPlan, values: &Values<'_, '_>) -> Result<Uri, St
         add_to_query(&mut query, plan, field, text)?;
     }
     for (name, value) in &plan.delivery.query {
-        query.add(name, &json::quote(value), Style::Exploded)?;
+        query.add(name, &json::quote(&value.text), Style::Exploded)?;
     }
     if !query.written.is_empty() {
         uri.extend(["?", &query.written]);

@@ -4,9 +4,8 @@ use std::cell::Cell;
 
 use super::names;
 use crate::{
-    execute::Failure,
     json::{self, Kind, Selection, Tree},
-    plan::{FIELDS_ARGUMENT, Paths},
+    plan::Paths,
 };
 
 const MOST_PATHS: usize = 100;
@@ -16,21 +15,9 @@ const TRUNCATED: &str = r#","truncated":true}"#;
 pub(super) const HAS_NO_FIELDS: &str =
     "`_fields` was not applied, because the result is not a JSON object or list.";
 
-/// If the arguments have `_fields`, gives its paths, and the text of the other arguments.
-pub(in crate::execute) fn take_fields(
-    arguments: Option<&str>,
-) -> Result<Option<(Paths, String)>, Failure> {
-    let mut others = arguments.and_then(json::members).unwrap_or_default();
-    let given: Vec<_> = others
-        .extract_if(.., |(key, _)| key == FIELDS_ARGUMENT)
-        .collect();
-    let paths = match given[..] {
-        [] => return Ok(None),
-        [(_, text)] => Paths::parse(&read_paths(text).map_err(Failure::Refused)?),
-        _ => Err("it is given twice; give it once".into()),
-    };
-    let paths = paths.map_err(|cause| Failure::Refused(format!("In `_fields`, {cause}")))?;
-    Ok(Some((paths, json::object(others))))
+/// The paths in the JSON text of `_fields`.
+pub(super) fn parse(text: &str) -> Result<Paths, String> {
+    Paths::parse(&read_paths(text)?).map_err(|cause| format!("In `_fields`, {cause}"))
 }
 
 fn read_paths(text: &str) -> Result<Vec<String>, String> {
@@ -92,7 +79,7 @@ pub(super) fn apply(
     }
 
     let missing = misses.iter().map(|miss| miss.join("."));
-    let missing = names::listed(missing, note_bytes / 3);
+    let missing = json::listed(missing, note_bytes / 3);
     let parents = misses.iter().map(|miss| &miss[..miss.len() - 1]);
     let existing = names::under(Tree::parse(text)?.root(), parents, note_bytes);
     let mut note = format!("In `_fields`, nothing matches {missing}. {existing}");

@@ -1,62 +1,137 @@
-//! Under `Mcp::compact`, narrows a result to the caller's `_fields`, and shortens it to a budget.
+//! Under `Mcp::compact`, narrows a result to the caller's `_fields`, and gives it in parts that fit a
+//! budget.
 //!
 //! Both work on the finished result, after the author's shaping and the removal of secrets. So
 //! neither can show anything that the same call would not have shown without them.
 
 mod fields;
+mod layout;
+mod lines;
 mod names;
+mod part;
 mod shorten;
 
-pub(super) use fields::take_fields;
-
-use super::result::{Block, ToolResult};
+use super::{
+    Failure,
+    result::{Block, Structure, ToolResult, next_page},
+};
 use crate::{
-    json,
-    plan::{Paths, ResultBudget},
+    json::{self, Kind},
+    plan::{FIELDS_ARGUMENT, Paths, ResponsePlan, SKIP_ARGUMENT},
 };
 
-pub(super) fn narrow(result: &mut ToolResult, fields: Option<&Paths>, budget: ResultBudget) {
-    let (most_bytes, may_repeat) = (budget.bytes, budget.may_repeat);
-    if let Some(paths) = fields.filter(|_| !result.is_error) {
-        let note = match result.blocks.first_mut() {
-            Some(Block::Text { text }) => fields::apply(text, paths, may_repeat, most_bytes / 16),
-            _ => Some(fields::HAS_NO_FIELDS.into()),
-        };
-        let place = result.blocks.len().min(1);
-        let note = note.map(|text| Block::Text { text });
-        result.blocks.splice(place..place, note);
-    }
-    fit(result, may_repeat, most_bytes);
-    let survey = result.structured().and_then(json::survey);
-    result.is_structured = survey.is_some_and(|survey| !survey.has_unsafe_number);
+const LATER_TEXT_IS_CUT: &str = "Further text was left out to keep the result short.";
+
+/// What the caller has asked to see of a result.
+#[derive(Default)]
+pub(super) struct Narrowing {
+    fields: Paths,
+    skip: usize,
 }
 
-/// The first text has most of the room, since it is the answer. Later ones, such as headers, share the rest.
-fn fit(result: &mut ToolResult, may_repeat: bool, most_bytes: usize) {
-    let texts = result.blocks.iter_mut().filter_map(Block::text_mut);
-    let total: usize = texts.map(|text| text.len()).sum();
+impl Narrowing {
+    /// If the arguments narrow the result, the second value is the text of the other arguments.
+    pub(super) fn take(
+        plan: &ResponsePlan,
+        arguments: Option<&str>,
+    ) -> Result<(Self, Option<String>), Failure> {
+        let (mut narrowing, own) = (Self::default(), plan.narrowing_arguments());
+        let arguments = arguments.filter(|text| own.iter().any(|name| text.contains(name)));
+        let Some(mut others) = arguments.and_then(json::members) else {
+            return Ok((narrowing, None));
+        };
+        let given: Vec<_> = others
+            .extract_if(.., |(key, _)| own.contains(&&**key))
+            .collect();
+        if let Some(key) = json::duplicate_key(&given) {
+            return Err(Failure::Refused(format!(
+                "`{key}` is given twice; give it once"
+            )));
+        }
+        if let Some(text) = json::member(&given, FIELDS_ARGUMENT) {
+            narrowing.fields = fields::parse(text).map_err(Failure::Refused)?;
+        }
+        if let Some(text) =
+            json::member(&given, SKIP_ARGUMENT).filter(|text| !matches!(*text, "null" | r#""""#))
+        {
+            let count =
+                json::as_integer(text.trim_matches('"')).and_then(|digits| digits.parse().ok());
+            let advice = || Failure::Refused("`_skip` must be a whole number, 0 or more".into());
+            narrowing.skip = count.ok_or_else(advice)?;
+        }
+        Ok((narrowing, (!given.is_empty()).then(|| json::object(others))))
+    }
+
+    pub(super) fn apply(&self, result: &mut ToolResult, plan: &ResponsePlan, budget: usize) {
+        if !self.fields.is_empty() && !result.is_error {
+            self.choose_fields(result, plan, budget);
+        }
+        let skip = if result.is_error { 0 } else { self.skip };
+        if skip > 0 || result.data_length() > budget {
+            fit(result, skip, plan, budget);
+        }
+        let is_readable = |text| json::survey(text).is_some_and(|survey| !survey.has_unsafe_number);
+        let text = result.first_text();
+        if result.structure == Structure::FirstBlock
+            && !(Kind::of(text.trim_ascii_start()) == Kind::Object && is_readable(text))
+        {
+            result.structure = Structure::Absent;
+        }
+    }
+
+    fn choose_fields(&self, result: &mut ToolResult, plan: &ResponsePlan, budget: usize) {
+        let Some(Block::Text { text }) = result.blocks.first_mut() else {
+            return result.notes.push(fields::HAS_NO_FIELDS.into());
+        };
+        // Without its cursor, one page would look like the whole list.
+        let signs = next_page::signs(text).into_iter();
+        let lost = signs.filter(|(path, _)| !self.fields.keeps(path.split('.')));
+        let lost: Vec<_> = lost
+            .map(|(path, value)| format!("`{path}` is {value}"))
+            .collect();
+        let note = fields::apply(text, &self.fields, plan.may_repeat(), budget / 16);
+        result.notes.splice(..0, note);
+        if !lost.is_empty() {
+            (result.notes).push(format!(
+                "There is more beyond this page: {}.",
+                lost.join(", ")
+            ));
+        }
+    }
+}
+
+/// The first text has most of the room, since it is the answer. The notes and later texts share the rest.
+fn fit(result: &mut ToolResult, skip: usize, plan: &ResponsePlan, budget: usize) {
+    for block in &mut result.blocks {
+        block.leave_out_file(budget);
+    }
+    let next = match (result.is_error, plan.may_repeat()) {
+        (true, _) => shorten::Next::Nothing,
+        (false, true) => shorten::Next::Skip,
+        (false, false) => shorten::Next::NoRepeat,
+    };
     let mut texts = result.blocks.iter_mut().filter_map(Block::text_mut);
-    let Some(answer) = texts.next().filter(|_| total > most_bytes) else {
+    let Some(answer) = texts.next() else {
         return;
     };
-    let for_the_rest = (total - answer.len()).min(most_bytes / 4) + LATER_TEXT_IS_CUT.len();
-    let note = shorten::shorten(answer, may_repeat, most_bytes - for_the_rest);
+    let others: Vec<_> = result.notes.iter_mut().chain(texts).collect();
+    let for_others: usize = others.iter().map(|text| text.len()).sum();
+    let kept_back = for_others.min(budget / 4);
+    let note = shorten::shorten(answer, skip, next, budget - kept_back, budget);
 
-    let used = answer.len() + note.as_ref().map_or(0, String::len) + LATER_TEXT_IS_CUT.len();
-    let (mut room, mut is_cut) = (most_bytes.saturating_sub(used), false);
-    for text in texts {
-        is_cut |= text.len() > room;
-        text.truncate(shorten::end_of_lines(text, room));
-        room = if is_cut { 0 } else { room - text.len() };
-    }
-    let is_empty = |block: &Block| matches!(block, Block::Text { text } if text.is_empty());
-    result.blocks.retain(|block| !is_empty(block));
-    let place = result.blocks.len().min(1);
-    let note = note.map(|text| Block::Text { text });
-    result.blocks.splice(place..place, note);
+    let mut room = budget.saturating_sub(answer.len() + note.as_ref().map_or(0, String::len));
+    let is_cut = for_others > room;
     if is_cut {
-        result.add_note(LATER_TEXT_IS_CUT.into());
+        room = room.saturating_sub(LATER_TEXT_IS_CUT.len());
+        for text in others {
+            let end = lines::end_within(text, room);
+            room = if end < text.len() { 0 } else { room - end };
+            text.truncate(end);
+        }
+        let is_empty = |block: &Block| matches!(block, Block::Text { text } if text.is_empty());
+        result.blocks.retain(|block| !is_empty(block));
+        result.notes.retain(|note| !note.is_empty());
+        result.notes.push(LATER_TEXT_IS_CUT.into());
     }
+    result.notes.splice(..0, note);
 }
-
-const LATER_TEXT_IS_CUT: &str = "Further text was left out to keep the result short.";

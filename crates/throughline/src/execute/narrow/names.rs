@@ -42,7 +42,7 @@ pub(super) fn under<'a>(
     }
     match names[..] {
         [] => "The result has no fields.".into(),
-        _ => format!("Its fields are {}.", listed(names.into_iter(), most_bytes)),
+        _ => format!("Its fields are {}.", json::listed(names, most_bytes)),
     }
 }
 
@@ -66,17 +66,4 @@ fn fields_of<'a>(nodes: &[Node<'a>]) -> BTreeMap<String, Vec<Node<'a>>> {
         }
     }
     fields
-}
-
-/// As many of the names as fit, with commas between them.
-pub(super) fn listed(names: impl Iterator<Item = String>, most_bytes: usize) -> String {
-    let mut text = String::new();
-    for name in names {
-        let comma = if text.is_empty() { "" } else { ", " };
-        if text.len() + comma.len() + name.len() > most_bytes {
-            return text + comma + "…";
-        }
-        text.extend([comma, &name]);
-    }
-    text
 }

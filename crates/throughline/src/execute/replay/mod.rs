@@ -34,7 +34,7 @@ use crate::{
     access::Caller,
     limits::Permit,
     operation::{Delivery, Destination},
-    plan::RequestPlan,
+    plan::{Plan, RequestPlan},
     source::application::{Application, Wrapper},
 };
 
@@ -155,4 +155,14 @@ pub(super) fn take_share(delivery: &Delivery) -> Result<Option<Permit<'_>>, Fail
     let share = api.and_then(|api| api.calls_in_flight.as_ref());
     let permit = share.map(|share| share.take().ok_or(Failure::ApiBusy(share.limit())));
     permit.transpose()
+}
+
+/// Whether a result of this call can have had a credential replaced in it.
+#[cfg_attr(not(feature = "upstream-oauth"), expect(unused_variables))]
+pub(super) fn redacts(plan: &Plan, caller: &Caller) -> bool {
+    #[cfg(feature = "upstream-oauth")]
+    if caller.visitor.extensions.get::<UnknownToClient>().is_some() {
+        return true;
+    }
+    !plan.response.secrets.is_empty() || plan.request.delivery.destination.gets_tokens()
 }

@@ -7,6 +7,18 @@ use crate::{json, plan::Secret};
 pub(super) const WITHHELD: &str =
     "A file is not shown, since it may hold one of this server's credentials.";
 
+/// Whether a file of this size stays within a budget once it is base64.
+pub(super) fn fits(bytes: usize, budget: usize) -> bool {
+    bytes.div_ceil(3) * 4 <= budget
+}
+
+/// What stands in for a file that is too large to send. Its name is among the result's headers.
+pub(super) fn left_out(media_type: &str, bytes: impl std::fmt::Display) -> String {
+    format!(
+        "The result is a file of {bytes} bytes of {media_type}. It is too large to include, so its content is left out."
+    )
+}
+
 /// One element of a result's `content`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(
@@ -117,31 +129,53 @@ impl Block {
         }
     }
 
+    /// Replaces a file that does not fit a budget with its description. An image stays, since a model
+    /// looks at it and does not read its base64.
+    pub(in crate::execute) fn leave_out_file(&mut self, budget: usize) {
+        let (data, media_type, name) = match &*self {
+            Self::Audio { data, mime_type } => (data, mime_type, String::new()),
+            Self::Resource {
+                resource:
+                    Resource {
+                        uri,
+                        mime_type,
+                        data: ResourceData::Blob(data),
+                    },
+            } => (data, mime_type, format!("{uri}: ")),
+            _ => return,
+        };
+        if data.len() > budget {
+            let bytes = data.trim_end_matches('=').len() * 3 / 4;
+            let text = name + &left_out(media_type, bytes);
+            *self = Self::Text { text };
+        }
+    }
+
     /// Replaces the secrets in text. Bytes cannot be edited without damage, so a file that holds
-    /// a secret is withheld. It tells whether the block changed.
-    pub(super) fn redact(&mut self, secrets: &[Secret]) -> bool {
+    /// a secret is withheld.
+    pub(super) fn redact(&mut self, secrets: &[Secret]) {
         let text = |text: &mut String| redact::text(secrets, text);
-        let (base64, has_changed) = match self {
+        let base64 = match self {
             Self::Text { text: own } | Self::Link { uri: own, .. } => return text(own),
             Self::Image { data, mime_type } | Self::Audio { data, mime_type } => {
-                (data, text(mime_type))
+                text(mime_type);
+                data
             }
             Self::Resource { resource } => {
-                let has_changed = text(&mut resource.uri) | text(&mut resource.mime_type);
+                text(&mut resource.uri);
+                text(&mut resource.mime_type);
                 match &mut resource.data {
-                    ResourceData::Text(own) => return text(own) | has_changed,
-                    ResourceData::Blob(data) => (data, has_changed),
+                    ResourceData::Text(own) => return text(own),
+                    ResourceData::Blob(data) => data,
                 }
             }
         };
         let bytes = BASE64_STANDARD.decode(base64);
-        if bytes.is_ok_and(|bytes| !redact::is_in(secrets, &bytes)) {
-            return has_changed;
+        if !bytes.is_ok_and(|bytes| !redact::is_in(secrets, &bytes)) {
+            *self = Self::Text {
+                text: WITHHELD.into(),
+            };
         }
-        *self = Self::Text {
-            text: WITHHELD.into(),
-        };
-        true
     }
 
     pub(super) fn size_hint(&self) -> usize {

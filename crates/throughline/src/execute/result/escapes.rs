@@ -68,6 +68,9 @@ fn escape(text: &[u8]) -> Option<(Meaning, usize)> {
         [b'%', rest @ ..] => (byte(rest.get(..2)?)?, 3),
         [b'\\', b'x', rest @ ..] => (byte(rest.get(..2)?)?, 4),
         [b'\\', b'u', rest @ ..] => (character(rest.get(..4)?, 16)?, 6),
+        [b'\\', b'n', ..] => (Meaning::Byte(b'\n'), 2),
+        [b'\\', b'r', ..] => (Meaning::Byte(b'\r'), 2),
+        [b'\\', b't', ..] => (Meaning::Byte(b'\t'), 2),
         [b'\\', next, ..] if next.is_ascii_punctuation() => (Meaning::Byte(*next), 2),
         [b'&', rest @ ..] => {
             let mut window = rest.iter().take(LONGEST_ENTITY);

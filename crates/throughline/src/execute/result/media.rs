@@ -55,17 +55,41 @@ impl<'a> Media<'a> {
         matches!(&*self.essence, "text/html" | "application/xhtml+xml")
     }
 
+    /// Whether the body is HTML, which takes more than the label: some frameworks give that to every
+    /// answer, and some proxies keep the label of the JSON that they replace.
+    pub(super) fn is_web_page(&self, bytes: &[u8]) -> bool {
+        let start = bytes
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(bytes)
+            .trim_ascii_start();
+        let begins =
+            |tag: &[u8]| (start.get(..tag.len())).is_some_and(|own| own.eq_ignore_ascii_case(tag));
+        begins(b"<") && (self.is_html() || begins(b"<!doctype html") || begins(b"<html"))
+    }
+
+    /// The type, or that of any bytes if the response names none.
+    pub(super) fn or_binary(&self) -> String {
+        let essence = Some(&*self.essence).filter(|essence| !essence.is_empty());
+        essence.unwrap_or(BINARY).to_owned()
+    }
+
+    /// Whether the body may be text, of which a part is still of use.
+    pub(super) fn may_be_shortened(&self) -> bool {
+        self.essence != BLOCKS && (self.is_text() || !self.is_never_text())
+    }
+
+    fn is_never_text(&self) -> bool {
+        let (kind, subtype) = self.essence.split_once('/').unwrap_or_default();
+        matches!(kind, "image" | "audio" | "video" | "font") || subtype == "pdf"
+    }
+
     /// Whether a model can read the body. Servers label text as `application/octet-stream`, or
     /// with a type of their own, so the bytes decide where the type does not.
     pub(super) fn is_readable(&self, body: &Prefix) -> bool {
         if self.is_text() {
             return true;
         }
-        let (kind, subtype) = self.essence.split_once('/').unwrap_or_default();
-        if matches!(kind, "image" | "audio" | "video" | "font")
-            || subtype == "pdf"
-            || image_type(&body.bytes).is_some()
-        {
+        if self.is_never_text() || image_type(&body.bytes).is_some() {
             return false;
         }
         let (text, _) = self.decode(&body.bytes);
@@ -116,10 +140,23 @@ impl<'a> Media<'a> {
             .and_then(|mime| mime.get_param(mime::CHARSET));
         let encoding = charset
             .and_then(|label| Encoding::for_label(label.as_str().as_bytes()))
+            .or_else(|| declared_in_xml(bytes))
             .unwrap_or(UTF_8);
         let (text, _, has_replacements) = encoding.decode(bytes);
         (text, has_replacements)
     }
+}
+
+/// Where the media type names no character set, an XML document's own declaration does.
+fn declared_in_xml(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = bytes
+        .strip_prefix(b"<?xml")?
+        .split(|&byte| byte == b'>')
+        .next()?;
+    let rest = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    let label = rest.split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
+    // The declaration was read as ASCII, so it is wrong if it names UTF-16.
+    Encoding::for_label(label).map(Encoding::output_encoding)
 }
 
 /// The format of an image, by its first bytes. The response's own label is not used, because model

@@ -75,7 +75,7 @@ impl ToolResult {
     /// The JSON text of a prompt's `messages`. A response that has none of its own is the user's words.
     pub(crate) fn into_messages(self) -> String {
         let own = self
-            .structured()
+            .as_object()
             .and_then(|text| serde_json::from_str(text).ok());
         let written = own.unwrap_or_else(|| Messages::new().add(Role::User, self.blocks).0);
         serde_json::to_string(&written.messages).expect("writing strings to memory cannot fail")

@@ -1,6 +1,9 @@
 //! Applies a tool's `shape`, `keep` and `drop` to JSON text.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use crate::{
     json::{self, Kind, Node, Tree},
@@ -38,7 +41,9 @@ impl<'a> Shaper<'a> {
         let shaping = self.shaping;
         let mut text = Cow::from(text.trim_ascii());
         if let Some(function) = &shaping.function {
-            let shaped = (function.0)(serde_json::from_str(&text).ok()?);
+            let value = serde_json::from_str(&text).ok()?;
+            // The call has been answered, so a panic must not leave its outcome unknown.
+            let shaped = catch_unwind(AssertUnwindSafe(|| (function.0)(value))).ok()?;
             text = shaped
                 .inspect_err(|error| tracing::error!(%error, "the tool's `shape` function failed"))
                 .ok()?

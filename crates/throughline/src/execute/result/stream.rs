@@ -14,13 +14,8 @@ use futures_util::{
 };
 use sse_stream::{Sse, SseByteStream};
 
-use super::{Bounds, ToolResult, media::Framing, redact, shape::Shaper, whole};
-use crate::{
-    execute::Progress,
-    json,
-    limits::within,
-    plan::{ResponsePlan, Secret},
-};
+use super::{Reading, ToolResult, media::Framing, redact};
+use crate::{execute::Progress, json, limits::within, plan::Secret};
 
 enum Ending {
     Complete,
@@ -29,82 +24,79 @@ enum Ending {
     Unshapeable,
 }
 
-pub(super) struct Source {
-    pub(super) body: Body,
-    pub(super) framing: Framing,
-    /// How many bytes of the body may be read. Shaping can make the items smaller than that.
-    pub(super) most_read: usize,
-}
-
-pub(super) async fn collect(
-    source: Source,
-    plan: &ResponsePlan,
-    shaper: &mut Shaper<'_>,
-    bounds: Bounds,
-    progress: &Progress,
-) -> ToolResult {
-    let is_cut = AtomicBool::new(false);
-    let mut source = items(
-        chunks(source.body, source.most_read, &is_cut),
-        source.framing,
-    );
-    let (mut items, mut shaped_bytes) = (Vec::new(), 0);
-    let reading = async {
-        while let Some(item) = source.next().await {
-            let item = match item {
-                Ok(item) if plan.shaping.is_active() => {
-                    let data = shaper.apply(&item.data);
-                    shaped_bytes += data.as_ref().map_or(0, String::len)
-                        + item.event.as_ref().map_or(0, String::len);
-                    data.map(|data| Item { data, ..item })
-                }
-                Ok(item) => Some(item),
-                Err(_) if is_cut.load(Ordering::Relaxed) => return Ending::Truncated,
-                Err(error) => return Ending::Broken(error),
-            };
-            let Some(item) = item.map(|item| item.into_json(&plan.secrets)) else {
-                return Ending::Unshapeable;
-            };
-            if shaped_bytes > bounds.bytes {
-                return Ending::Truncated;
-            }
-            items.push(item);
-            progress.report_item(&items[items.len() - 1]).await;
-            if items.len() == bounds.stream_items {
-                // The stream counts as complete only if its end has already arrived. Waiting for
-                // the end could take until the deadline.
-                return if matches!(source.next().now_or_never(), Some(None)) {
-                    Ending::Complete
-                } else {
-                    Ending::Truncated
+impl Reading<'_> {
+    /// `most_read` bytes of the body may be read. Shaping can make the items smaller than that.
+    pub(super) async fn stream(
+        &mut self,
+        body: Body,
+        framing: Framing,
+        most_read: usize,
+        progress: &Progress,
+    ) -> ToolResult {
+        let (plan, bounds, shaper) = (self.plan, self.bounds, &mut self.shaper);
+        let is_cut = AtomicBool::new(false);
+        let mut source = items(chunks(body, most_read, &is_cut), framing);
+        let (mut items, mut shaped_bytes) = (Vec::new(), 0);
+        let reading = async {
+            while let Some(item) = source.next().await {
+                let item = match item {
+                    Ok(item) if plan.shaping.is_active() => {
+                        let data = shaper.apply(&item.data);
+                        shaped_bytes += data.as_ref().map_or(0, String::len)
+                            + item.event.as_ref().map_or(0, String::len);
+                        data.map(|data| Item { data, ..item })
+                    }
+                    Ok(item) => Some(item),
+                    Err(_) if is_cut.load(Ordering::Relaxed) => return Ending::Truncated,
+                    Err(error) => return Ending::Broken(error),
                 };
+                let Some(item) = item.map(|item| item.into_json(&plan.secrets)) else {
+                    return Ending::Unshapeable;
+                };
+                if shaped_bytes > bounds.bytes {
+                    return Ending::Truncated;
+                }
+                items.push(item);
+                progress.report_item(&items[items.len() - 1]).await;
+                if items.len() == bounds.stream_items {
+                    // The stream counts as complete only if its end has already arrived. Waiting for
+                    // the end could take until the deadline.
+                    return if matches!(source.next().now_or_never(), Some(None)) {
+                        Ending::Complete
+                    } else {
+                        Ending::Truncated
+                    };
+                }
             }
-        }
-        Ending::Complete
-    };
-    let ending = within(bounds.deadline, pin!(reading))
-        .await
-        .unwrap_or(Ending::Truncated);
+            Ending::Complete
+        };
+        let ending = within(bounds.deadline, pin!(reading))
+            .await
+            .unwrap_or(Ending::Truncated);
 
-    let mut members = vec![("streamItems", json::array(&items))];
-    if !matches!(ending, Ending::Complete) {
-        members.push(("truncated", "true".into()));
-    }
-    let collected = json::object(members);
-    match ending {
-        Ending::Complete => whole::from_json(collected, plan),
-        Ending::Truncated => ToolResult {
-            is_cut: items.len() < bounds.stream_items,
-            ..whole::from_json(collected, plan)
-        },
-        Ending::Unshapeable => ToolResult::error(
-            "The call began, but its result is not shown: an item does not have the form that the tool expects.",
-        ),
-        Ending::Broken(error) => {
-            tracing::error!(%error, "the application's stream broke");
-            ToolResult::error(format!(
-                "The stream broke, so the outcome is unknown. Until then it gave:\n{collected}"
-            ))
+        let mut members = vec![("streamItems", json::array(&items))];
+        if !matches!(ending, Ending::Complete) {
+            members.push(("truncated", "true".into()));
+        }
+        let collected = json::object(members);
+        match ending {
+            Ending::Complete => self.json(collected),
+            Ending::Truncated => ToolResult {
+                is_cut: items.len() < bounds.stream_items,
+                ..self.json(collected)
+            },
+            Ending::Unshapeable => {
+                self.unshown("an item does not have the form that the tool expects.")
+            }
+            Ending::Broken(error) => {
+                tracing::error!(%error, "the application's stream broke");
+                ToolResult {
+                    is_error: !self.has_written(),
+                    ..ToolResult::text(format!(
+                        "The stream broke, so the outcome is unknown. Until then it gave:\n{collected}"
+                    ))
+                }
+            }
         }
     }
 }

@@ -4,64 +4,66 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::{ToolResult, scrub, shape::Shaper, whole};
-use crate::{json, operation::Transcript, plan::ResponsePlan};
+use super::{Reading, ToolResult, scrub, verdict, whole::UNSHAPEABLE};
+use crate::{json, operation::Transcript};
 
-pub(super) fn read(body: &[u8], plan: &ResponsePlan, shaper: &mut Shaper<'_>) -> ToolResult {
-    let transcript = serde_json::from_slice(body).ok();
-    transcript.and_then(|transcript| present(transcript, plan, shaper)).unwrap_or_else(|| {
-        ToolResult::error(
-            "The call ran, but its result is not shown: it does not have the form that the tool expects.",
-        )
-    })
-}
-
-/// Gives nothing if shaping fails, since what it would have removed must not be shown.
-fn present<'a>(
-    transcript: Transcript<'a>,
-    plan: &ResponsePlan,
-    shaper: &mut Shaper<'_>,
-) -> Option<ToolResult> {
-    let mut shaped = |value: &'a RawValue| {
-        if plan.shaping.is_active() {
-            shaper.apply(value.get()).map(Cow::from)
-        } else {
-            Some(value.get().into())
+impl Reading<'_> {
+    pub(super) fn transcript(&mut self, body: &[u8]) -> ToolResult {
+        let transcript: Option<Transcript<'_>> = serde_json::from_slice(body).ok();
+        let returned = transcript.as_ref().and_then(|transcript| transcript.result);
+        let failure = returned.and_then(|value| verdict::failure(value.get()));
+        let result = transcript.and_then(|transcript| self.present(transcript));
+        let mut result = result.unwrap_or_else(|| self.unshown(UNSHAPEABLE));
+        if let Some(reason) = failure {
+            result.fail(reason);
         }
-    };
-    let mut captured = Vec::new();
-    if let Some(items) = transcript.stream_items {
-        let items: Option<Vec<_>> = items.into_iter().map(&mut shaped).collect();
-        captured.push(("streamItems", json::array(items?)));
-    }
-    if !transcript.caller_messages.is_empty() {
-        let messages = transcript.caller_messages.into_iter().map(RawValue::get);
-        captured.push(("callerMessages", json::array(messages)));
-    }
-    if transcript.truncated {
-        captured.push(("truncated", "true".into()));
+        result
     }
 
-    if let Some(error) = transcript.error {
-        let mut error = scrub::error(&plan.shaping.drop, &error, error.as_bytes());
-        if !captured.is_empty() {
-            error = format!("{error}\nUntil then it gave:\n{}", json::object(captured));
+    /// Gives nothing if shaping fails, since what it would have removed must not be shown.
+    fn present<'a>(&mut self, transcript: Transcript<'a>) -> Option<ToolResult> {
+        let (plan, shaper) = (self.plan, &mut self.shaper);
+        let mut shaped = |value: &'a RawValue| {
+            if plan.shaping.is_active() {
+                shaper.apply(value.get()).map(Cow::from)
+            } else {
+                Some(value.get().into())
+            }
+        };
+        let mut captured = Vec::new();
+        if let Some(items) = transcript.stream_items {
+            let items: Option<Vec<_>> = items.into_iter().map(&mut shaped).collect();
+            captured.push(("streamItems", json::array(items?)));
         }
-        return Some(ToolResult::error(error));
+        if !transcript.caller_messages.is_empty() {
+            let messages = transcript.caller_messages.into_iter().map(RawValue::get);
+            captured.push(("callerMessages", json::array(messages)));
+        }
+        if transcript.truncated {
+            captured.push(("truncated", "true".into()));
+        }
+
+        if let Some(error) = transcript.error {
+            let mut error = scrub::error(&plan.shaping.drop, &error, error.as_bytes());
+            if !captured.is_empty() {
+                error = format!("{error}\nUntil then it gave:\n{}", json::object(captured));
+            }
+            return Some(ToolResult::error(error));
+        }
+        if let Some(value) = transcript.result {
+            let value = shaped(value)?.into_owned();
+            if captured.is_empty() {
+                return Some(self.json(value));
+            }
+            if plan.output_schema.is_some() {
+                // The output schema describes only the return value, and clients check the structured
+                // result against it. So the rest goes in a note.
+                let mut result = self.json(value);
+                result.notes.push(json::object(captured));
+                return Some(result);
+            }
+            captured.insert(0, ("result", value));
+        }
+        Some(self.json(json::object(captured)))
     }
-    if let Some(value) = transcript.result {
-        let value = shaped(value)?.into_owned();
-        if captured.is_empty() {
-            return Some(whole::from_json(value, plan));
-        }
-        if plan.output_schema.is_some() {
-            // The output schema describes only the return value, and clients check the structured
-            // result against it. So the rest goes in a block of its own.
-            let mut result = whole::from_json(value, plan);
-            result.add_note(json::object(captured));
-            return Some(result);
-        }
-        captured.insert(0, ("result", value));
-    }
-    Some(whole::from_json(json::object(captured), plan))
 }

@@ -4,7 +4,7 @@ use super::Mcp;
 use crate::{
     catalogue::Catalogue,
     limits::Budgets,
-    server::{COMPACT_STAND_INS, Page},
+    server::{Page, STAND_INS},
 };
 
 /// A list of this size takes about 25,000 tokens of a model's context.
@@ -18,10 +18,12 @@ impl Mcp {
     ///   [`always_list`](crate::ToolOptions::always_list).
     /// - A tool that is larger than 8 KB has its deep arguments folded, and `describe_tool` opens them.
     /// - Every tool takes `_fields`, which names the fields of the result that are wanted.
-    /// - A result that is longer than 32 KB is shortened, and says what was left out.
+    /// - A result that is longer than 32 KB is shortened, and says what was left out. A read-only tool
+    ///   takes `_skip`, to go on from there.
     ///
     /// [`Limits`](crate::Limits) changes the three sizes. No tool advertises an output schema, since a
-    /// narrowed result would not match it.
+    /// narrowed result would not match it. A request with the header `Throughline-Budget: off` gets
+    /// every tool and whole results.
     pub fn compact(mut self) -> Self {
         self.is_compact = true;
         self
@@ -30,7 +32,9 @@ impl Mcp {
     pub(super) fn set_budgets(&mut self) {
         if self.is_compact {
             self.rules.budgets = Some(Budgets::of(&self.limits));
-            self.rules.reserved_names = COMPACT_STAND_INS;
+        }
+        if self.is_compact || self.rules.is_search_mode {
+            self.rules.reserved_names = STAND_INS;
         }
     }
 }
@@ -50,7 +54,7 @@ pub(super) fn warn_of_large_list(catalogue: &Catalogue) {
     let bytes = catalogue.listed_bytes();
     if bytes > LARGE_LIST_BYTES && catalogue.budgets().is_none() && !catalogue.is_search_mode() {
         tracing::warn!(
-            "the tools take {} KB to list, all of which a model must read; select fewer, or use `--compact` (`Mcp::compact` in the library)",
+            "the tools take {} KB to list, all of which a model must read; select fewer, or use `Mcp::compact` (in the program, remove `compact = false`)",
             bytes / 1_000
         );
     }

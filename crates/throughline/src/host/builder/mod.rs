@@ -138,7 +138,8 @@ impl Mcp {
         self
     }
 
-    /// Advice for the model on using the tools together.
+    /// Advice for the model on using the tools together. By default, a server that has a document or
+    /// lists stand-ins says what the API is, and which groups of tools the caller has.
     pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
         self.identity.instructions = Some(instructions.into());
         self

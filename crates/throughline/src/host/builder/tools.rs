@@ -29,8 +29,8 @@ impl Mcp {
         self
     }
 
-    /// Offers only `search_tools`, `describe_tool` and `call_tool`, for a catalogue that would fill a
-    /// model's context. The first two show a caller only the tools that its listing would have had.
+    /// Lists `search_tools`, `describe_tool`, `call_read_tool` and `call_write_tool` in place of the tools,
+    /// however few those are. The first two show a caller only the tools that its listing would have had.
     pub fn search_mode(mut self) -> Self {
         self.rules.is_search_mode = true;
         self

@@ -29,7 +29,8 @@ impl Mcp {
         }
         let mut by_gap = BTreeMap::<_, Vec<_>>::new();
         for tool in catalogue.all() {
-            if let Some(gap) = self.visibility_gap(tool.listing.access, tool.listing.coverage) {
+            if let Some(gap) = self.visibility_gap(tool.listing.access, tool.plan.request.coverage)
+            {
                 by_gap.entry(gap).or_default().push(tool);
             }
         }

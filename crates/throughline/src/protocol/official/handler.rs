@@ -5,9 +5,10 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, CancelTaskParams, CompleteRequestParams,
         CompleteResult, DiscoverResult, GetPromptRequestParams, GetPromptResponse, GetTaskParams,
-        GetTaskResult, InputRequiredResult, ListPromptsResult, ListResourceTemplatesResult,
-        ListResourcesResult, ListToolsResult, MetaObject, PaginatedRequestParams,
-        ReadResourceRequestParams, ReadResourceResponse, ServerConfig, Tool, UpdateTaskParams,
+        GetTaskResult, InitializeRequestParams, InitializeResult, InputRequiredResult,
+        ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+        MetaObject, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+        ServerConfig, Tool, UpdateTaskParams,
     },
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -49,6 +50,19 @@ impl ServerHandler for RmcpTools {
             .as_deref()
             .map(translate::own_json);
         info
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        sdk: SdkContext,
+    ) -> Result<InitializeResult, ErrorData> {
+        sdk.peer.set_peer_info(request.clone());
+        let mut result = self.negotiate_initialize(&request)?;
+        let (admitted, context) = admitted(&sdk, "initialize")?;
+        let instructions = admitted.server.instructions(&context).await;
+        result.instructions = instructions.as_deref().map(translate::own_json);
+        Ok(result)
     }
 
     async fn discover(&self, sdk: SdkContext) -> Result<DiscoverResult, ErrorData> {
@@ -125,7 +139,7 @@ impl ServerHandler for RmcpTools {
             .is_wrapped
             .then(|| self.server.latest().catalogue.clone())?;
         // The SDK does not say who asks, so a tool that not everyone may use is not given.
-        let tool = (catalogue.listed_tool(name)).filter(|tool| tool.permits(None))?;
+        let tool = (catalogue.tool(name)).filter(|tool| tool.permits(None))?;
         translate::written(|out| tool.write(out)).ok()
     }
 

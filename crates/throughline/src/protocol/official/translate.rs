@@ -36,10 +36,11 @@ pub(super) fn written<T: DeserializeOwned>(
 /// Text blocks are moved without going through JSON, since escaping and unescaping them is expensive.
 pub(super) fn call_result(result: ToolResult) -> Result<CallToolResult, ErrorData> {
     let mut translated = CallToolResult::default();
-    let structured = result.structured().map(serde_json::from_str);
+    let structured = result.structured().map(|text| serde_json::from_str(&text));
     translated.structured_content = structured.transpose().map_err(unreadable)?;
     translated.is_error = Some(result.is_error);
-    for block in result.blocks {
+    let notes: Vec<_> = result.note_blocks().collect();
+    for block in result.blocks.into_iter().chain(notes) {
         translated.content.push(match block {
             Block::Text { text } => ContentBlock::text(text),
             other => written(|out| other.write(out))?,

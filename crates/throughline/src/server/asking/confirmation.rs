@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     catalogue::Tool,
+    execute::bind::is_added_by_client,
     json::{self, Members},
 };
 
@@ -19,7 +20,18 @@ pub(super) const CANNOT_ASK: &str = "This needs the user's confirmation, and thi
 /// The key and the JSON text of the request. The arguments have been bound, so their names are the author's.
 pub(super) fn request(tool: &Tool, arguments: Option<&str>) -> (String, String) {
     let mut message = format!("Run {} ({} {})?", tool.name(), tool.method(), tool.route());
-    for (name, value) in arguments.and_then(json::members).unwrap_or_default() {
+    let given = arguments.and_then(json::members).unwrap_or_default();
+    let is_own = |name: &str| {
+        tool.plan
+            .request
+            .fields
+            .iter()
+            .any(|field| field.argument() == Some(name))
+    };
+    for (name, value) in given
+        .iter()
+        .filter(|(name, _)| is_own(name) || !is_added_by_client(name, &given))
+    {
         let value = legible(&json::without_spaces(value));
         let _ = match value.char_indices().nth(SHOWN_CHARACTERS) {
             None => write!(message, "\n{name}: {value}"),

@@ -172,10 +172,9 @@ impl Server {
             request,
             context,
         } = call;
-        let (plan, coverage) = (&tool.plan, tool.listing.coverage);
         let rehearsing = self
             .executor
-            .rehearse(plan, coverage, arguments, context.for_call());
+            .rehearse(&tool.plan, arguments, context.for_call());
         if let Some(refusal) = rehearsing.await? {
             context.note_ending(&refusal);
             return Ok(Ran::Done(refusal));

@@ -75,7 +75,7 @@ impl CallRecord<'_> {
         self.method
     }
 
-    /// The name of the tool, resource or prompt, also if a stand-in such as `call_tool` called it.
+    /// The name of the tool, resource or prompt, also if a stand-in such as `call_read_tool` called it.
     /// If there is none of that name, this is the caller's own text.
     #[must_use]
     pub fn tool(&self) -> Option<&str> {

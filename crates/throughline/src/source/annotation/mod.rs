@@ -8,6 +8,7 @@ mod described;
 pub mod hub;
 mod ignored;
 mod probe;
+mod returned;
 
 use std::{
     any::TypeId,
@@ -24,6 +25,7 @@ pub use described::Described;
 pub use ignored::THROUGHLINE_IGNORED;
 pub(crate) use ignored::is_ignored;
 pub use probe::{Probe, classes, probes};
+pub use returned::Returned;
 
 use crate::{operation::ToolOptions, schema::marks};
 
@@ -38,6 +40,7 @@ pub struct Annotation {
     /// The lines of its doc comment.
     pub docs: &'static [&'static str],
     pub arguments: Vec<Argument>,
+    pub returned: Returned,
     pub variants: Vec<ToolOptions>,
     /// Whether it is marked only by `#[mcp_tool(all)]` on its block or module. Such a function may
     /// be a helper that was never meant to be routed.

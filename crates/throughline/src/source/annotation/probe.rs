@@ -23,8 +23,9 @@ use serde::de::DeserializeOwned;
 use super::argument::{Argument, Input};
 use crate::source::input::ToolInput;
 
-/// Brings `classify` into scope.
+/// Brings `classify` and `returned` into scope.
 pub mod classes {
+    pub use super::super::returned::{ReturnsJson as _, ReturnsOther as _, ReturnsSchema as _};
     pub use super::{
         HasInputSchema as _, IsDerivedVia as _, IsInput as _, IsOther as _, IsUnknownBody as _,
     };

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     operation::{Encoding, FieldEncodings, RequestBody, Style, media_type},
-    schema::{Object, PlainObject, Types, View, append_description, marks, portable},
+    schema::{Nulls, Object, PlainObject, Types, View, append_description, marks, portable},
 };
 
 /// How many bytes references may add to the outline of a body that the model writes as text.
@@ -119,7 +119,8 @@ impl<'a> Reader<'a> {
                     self.warnings.push(format!(
                         "the `{media_type}` body is one text argument, which the model has to write itself"
                     ));
-                    let outline = portable(&schema, "", definitions, LONGEST_OUTLINE).schema;
+                    let outline =
+                        portable(&schema, "", definitions, Nulls::Dropped, LONGEST_OUTLINE).schema;
                     hint += &format!(" What it holds, in JSON Schema's terms: {outline}");
                     let is_xml = media::essence(media_type).ends_with("xml");
                     if let Some(source) = offer.source.filter(|_| is_xml) {

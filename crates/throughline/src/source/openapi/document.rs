@@ -7,6 +7,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::tree::Parsed;
+use crate::json;
 
 /// How many references in a row may lead to a parameter, a body or a path item.
 const LONGEST_CHAIN: usize = 32;
@@ -168,6 +169,26 @@ impl Document {
 
     pub(super) fn root(&self) -> Node<'_> {
         self.files[0].root()
+    }
+
+    /// What the API is: its title, and the first paragraph of its description.
+    pub(super) fn summary(&self) -> String {
+        let info = |key| self.root().get("info")?.text(key);
+        let (title, description) = (
+            info("title").unwrap_or_default(),
+            info("description").unwrap_or_default(),
+        );
+        let mut lines = description
+            .lines()
+            .map(str::trim)
+            .skip_while(|line| line.is_empty() || line.starts_with('#'));
+        let paragraph: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        let summary = format!(
+            "{}. {}",
+            title.trim().trim_end_matches('.'),
+            paragraph.join(" ")
+        );
+        json::start_within(summary.trim_start_matches(['.', ' ']).trim_end(), 400)
     }
 
     /// The warnings from parsing its files. `label` is the name that messages use for the document.

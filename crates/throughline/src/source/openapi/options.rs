@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     limits::Quota,
-    operation::{Api, ToolOptions},
+    operation::{Api, QueryValue, ToolOptions},
 };
 
 /// An OpenAPI 3 or Swagger 2.0 document, and which of its operations become tools.
@@ -209,18 +209,34 @@ impl OpenApiTools {
         self
     }
 
-    /// Sends a header with every call, such as an API key. No argument can set it.
+    /// Sends a secret header with every call, such as an API key. No argument can set it, and its value
+    /// is replaced wherever a result repeats it.
     pub fn send_header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
         value.set_sensitive(true);
         self.upstream.headers.insert(name, value);
         self
     }
 
-    /// Sends a query parameter with every call, such as an API key. No argument can set it.
-    ///
-    /// Its value is replaced wherever a result repeats it, as that of a header is.
-    pub fn send_query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.upstream.query.insert(name.into(), value.into());
+    /// Sends a secret query parameter with every call, as [`send_header`](Self::send_header) does a header.
+    pub fn send_query(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.add_query(name.into(), value.into(), true)
+    }
+
+    /// Sends a header that is no secret with every call, such as the id of an organisation. No argument
+    /// can set it, and results may show its value.
+    pub fn plain_header(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.upstream.headers.insert(name, value);
+        self
+    }
+
+    /// Sends a query parameter that is no secret with every call, as
+    /// [`plain_header`](Self::plain_header) does a header.
+    pub fn plain_query(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.add_query(name.into(), value.into(), false)
+    }
+
+    fn add_query(mut self, name: String, text: String, is_secret: bool) -> Self {
+        (self.upstream.query).insert(name, QueryValue { text, is_secret });
         self
     }
 }

@@ -103,7 +103,7 @@ fn publish(
         entries,
         selection: &api.selection,
         variants,
-        api: Arc::new(upstream.api()),
+        api: Arc::new(upstream.api(document.summary())),
         home: upstream
             .base(&document, &[document.root()])
             .ok()
@@ -134,6 +134,7 @@ fn publish(
         }
     }
 
+    publisher.reader.outliner.finish();
     let definitions = Arc::new(publisher.reader.schemas.into_definitions());
     for mut operation in operations {
         operation.definitions = definitions.clone();

@@ -6,10 +6,12 @@ use super::{
     document::Document, inventory::OperationEntry, schemas::Schemas, security::Security,
     upstream::UpstreamSettings,
 };
+use crate::schema::Outliner;
 
 pub(super) struct Reader<'a> {
     pub(super) document: &'a Document,
     pub(super) schemas: Schemas<'a>,
+    pub(super) outliner: Outliner,
     pub(super) security: Security,
     pub(super) upstream: &'a UpstreamSettings,
     pub(super) forwarded: &'a [HeaderName],
@@ -27,6 +29,7 @@ impl<'a> Reader<'a> {
         Self {
             document,
             schemas: Schemas::new(document),
+            outliner: Outliner::new(),
             security: Security::of(document, entries),
             upstream,
             forwarded,

@@ -1,13 +1,13 @@
-//! Reads an operation's responses, for the media types to ask for and the headers to show.
+//! Reads an operation's responses, for the media types to ask for and for how to read them.
 
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, StatusCode};
+use serde_json::Value;
 
 use super::{
     document::Node,
     inventory::OperationEntry,
     media::{self, Media},
     reader::Reader,
-    security,
 };
 use crate::operation::{Responses, headers, media_type};
 
@@ -51,8 +51,9 @@ impl<'a> Reader<'a> {
         let mut offers: Vec<_> = produces
             .map(|name| (Rank::of_success(name), name))
             .collect();
-        let mut names = Vec::new();
+        let (mut names, mut redirects, mut schema) = (Vec::new(), Vec::new(), None);
         for (status, response) in written {
+            redirects.extend(redirects_under(status));
             let Ok(response) = self.document.resolve(response) else {
                 continue;
             };
@@ -62,16 +63,46 @@ impl<'a> Reader<'a> {
                 false => (Rank::Failure, name),
             }));
             names.extend(keys(response, "headers"));
+            schema = schema.or_else(|| json_schema(response).filter(|_| is_success));
         }
         let read = offers.iter().map(|(_, name)| name).chain(&names);
         self.schemas.charge(read.map(|name| name.len()).sum());
+        let mut of_successes = offers
+            .iter()
+            .filter(|(rank, _)| *rank != Rank::Failure)
+            .peekable();
+        let document = self.document;
+        let follow = |file: Node<'a>, schema: &'a Value| {
+            let target = document.target(file, schema["$ref"].as_str()?).ok()?;
+            Some((target, target.value))
+        };
         Responses {
+            is_json_only: of_successes.peek().is_some()
+                && of_successes.all(|(rank, _)| *rank <= Rank::OtherJson),
+            redirects,
+            outline: schema.map(|schema| self.outliner.read((schema, schema.value), follow)),
             accept: accept(offers),
             headers: shown_headers(names),
             #[cfg(feature = "hub")]
             are_transcripts: false,
         }
     }
+}
+
+/// The redirects that a key of `responses` stands for.
+fn redirects_under(key: &str) -> impl Iterator<Item = StatusCode> {
+    let all = [301, 302, 303, 307, 308]
+        .into_iter()
+        .filter_map(|code| StatusCode::from_u16(code).ok());
+    all.filter(move |status| key == status.as_str() || key.eq_ignore_ascii_case("3XX"))
+}
+
+/// The schema of a response's JSON. Swagger 2.0 has one for all media types.
+fn json_schema(response: Node<'_>) -> Option<Node<'_>> {
+    let content = response.members("content").into_iter();
+    let mut json =
+        content.filter(|(name, _)| matches!(Media::of(name), Media::Json | Media::Anything));
+    (json.find_map(|(_, offer)| offer.get("schema"))).or_else(|| response.get("schema"))
 }
 
 fn keys<'a>(response: Node<'a>, member: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -115,7 +146,7 @@ fn shown_headers(names: Vec<&str>) -> Vec<(HeaderName, String)> {
             continue;
         };
         let is_withheld = headers::is_credential(&name)
-            || security::looks_like_credential(spelling)
+            || headers::looks_like_credential(spelling)
             || name.as_str().contains("cookie")
             || name.as_str().starts_with("access-control-")
             || headers::is_framing(&name);

@@ -8,7 +8,7 @@ use super::{
     document::{Document, Node},
     inventory::OperationEntry,
 };
-use crate::operation::{Access, Change, Location, Parameter, ToolOptions};
+use crate::operation::{Access, Change, Location, Parameter, ToolOptions, headers};
 
 /// A security scheme of the type `apiKey`.
 struct Key {
@@ -115,46 +115,11 @@ pub(super) fn exposed_credentials(parameters: &[Parameter], options: &ToolOption
         .iter()
         .filter(|parameter| parameter.location == Location::Header)
         .map(|parameter| &parameter.name)
-        .filter(|name| looks_like_credential(name) && !is_decided(name))
+        .filter(|name| headers::looks_like_credential(name) && !is_decided(name))
         .map(|name| {
             format!(
                 "the header `{name}` looks like a credential, but is an argument that the model must know; send it with `header_env` (`send_header` in the library)"
             )
         })
         .collect()
-}
-
-pub(super) fn looks_like_credential(header: &str) -> bool {
-    const SECRET: [&str; 11] = [
-        "auth",
-        "authentication",
-        "authorization",
-        "credential",
-        "credentials",
-        "jwt",
-        "key",
-        "passphrase",
-        "password",
-        "secret",
-        "token",
-    ];
-    // These name tokens and keys that a caller is meant to pass along or to make up.
-    const HARMLESS: [&str; 8] = [
-        "continuation",
-        "idempotency",
-        "next",
-        "page",
-        "pagination",
-        "partition",
-        "public",
-        "sync",
-    ];
-    // A name with such an ending tells something about a credential, and is not one.
-    const ENDINGS: [&str; 6] = ["_date", "_enabled", "_id", "_md5", "_provider", "_type"];
-    let name = header.to_snake_case();
-    if ENDINGS.iter().any(|ending| name.ends_with(ending)) {
-        return false;
-    }
-    let has = |list: &[&str]| name.split('_').any(|word| list.contains(&word));
-    (has(&SECRET) || name.ends_with("token") || name.ends_with("secret")) && !has(&HARMLESS)
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use http::{HeaderMap, HeaderName, header::COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue, header::COOKIE};
 use url::Url;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     limits::Quota,
-    operation::{Api, Destination, Location, Network, headers},
+    operation::{Api, Destination, Location, Network, QueryValue, headers},
 };
 
 /// It leaves half of a tool's name for the operation.
@@ -28,7 +28,7 @@ pub(super) struct UpstreamSettings {
     pub(super) document_url: Option<Url>,
     pub(super) is_same_resource: bool,
     pub(super) headers: HeaderMap,
-    pub(super) query: BTreeMap<String, String>,
+    pub(super) query: BTreeMap<String, QueryValue>,
     pub(super) forwarded: Vec<HeaderName>,
     pub(super) adds_idempotency_keys: Option<bool>,
     pub(super) network: Arc<Network>,
@@ -41,6 +41,20 @@ impl UpstreamSettings {
         if let Some(name) = self.headers.keys().find(|name| headers::is_framing(name)) {
             return Err(format!(
                 "the header `{name}` describes one message, so it cannot be sent with every call; remove it"
+            ));
+        }
+        let plain_headers = self
+            .headers
+            .iter()
+            .filter(|(_, value)| !value.is_sensitive());
+        let plain_query = self.query.iter().filter(|(_, value)| !value.is_secret);
+        let plain_query = plain_query.filter_map(|(name, _)| HeaderName::try_from(name).ok());
+        let mut plain = plain_headers
+            .map(|(name, _)| name.clone())
+            .chain(plain_query);
+        if let Some(name) = plain.find(headers::is_credential) {
+            return Err(format!(
+                "`{name}` is a credential, which results must not show; give it with `header_env` or `query_env` (`send_header` or `send_query` in the library)"
             ));
         }
         if let Some(name) = self.forwarded.iter().find(|name| headers::is_framing(name)) {
@@ -81,7 +95,7 @@ impl UpstreamSettings {
     }
 
     /// What all of the document's operations share.
-    pub(super) fn api(&self) -> Api {
+    pub(super) fn api(&self, summary: String) -> Api {
         let sees_credentials = !self.is_remote || self.is_same_resource;
         let forwarded = self.forwarded.iter();
         let mut forwarded: Vec<_> = forwarded
@@ -92,6 +106,7 @@ impl UpstreamSettings {
         forwarded.dedup();
         Api {
             name: self.name.clone(),
+            summary,
             forwarded,
             adds_idempotency_keys: self.adds_idempotency_keys,
             calls_in_flight: self.share_of_calls.clone(),
@@ -155,8 +170,8 @@ impl UpstreamSettings {
         };
         let has_secrets = self.is_same_resource
             || destination.gets_tokens()
-            || !self.headers.is_empty()
-            || !self.query.is_empty()
+            || self.headers.values().any(HeaderValue::is_sensitive)
+            || self.query.values().any(|value| value.is_secret)
             || self.network.client_cert.is_some();
         if has_secrets && home != Some(origin) {
             return Err(format!(

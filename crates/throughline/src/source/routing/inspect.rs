@@ -193,9 +193,9 @@ impl<H: Inspect<T, S, K>, T, S, K> Inspect<T, S, (K,)> for Described<H> {
         if let Some(own) = inspection.annotation.as_ref()
             && !own.is_in_document
         {
-            Arc::make_mut(&mut annotation)
-                .arguments
-                .clone_from(&own.arguments);
+            let annotation = Arc::make_mut(&mut annotation);
+            annotation.arguments.clone_from(&own.arguments);
+            annotation.returned = own.returned;
         }
         Inspection {
             annotation: (!annotation::is_ignored(inspection.function)).then_some(annotation),

@@ -22,7 +22,7 @@ on_every_pair!(
     an_answer_without_its_state_is_asked_for_again,
     a_caller_whom_a_guard_refuses_is_not_asked,
     replicas_with_one_key_finish_each_others_calls,
-    the_search_modes_call_tool_asks_too,
+    a_stand_in_asks_too,
 );
 
 fn message(asked: &Answer) -> String {
@@ -196,10 +196,10 @@ async fn replicas_with_one_key_finish_each_others_calls(pair: Pair) {
     );
 }
 
-async fn the_search_modes_call_tool_asks_too(pair: Pair) {
+async fn a_stand_in_asks_too(pair: Pair) {
     let deleted = Deleted::default();
     for (mcp, stand_in) in [
-        (gated(&deleted).search_mode(), "call_tool"),
+        (gated(&deleted).search_mode(), "call_write_tool"),
         (gated(&deleted).search_mode().compact(), "call_write_tool"),
     ] {
         let server = pair.serve(mcp).await;

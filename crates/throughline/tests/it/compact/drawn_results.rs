@@ -67,7 +67,11 @@ proptest! {
         prop_assert!(texts(&result).concat().len() <= budget);
         prop_assert_eq!(texts(&result).len(), if shown == whole { 1 } else { 2 });
         prop_assert!(whole.to_string().len() > budget - 100 || shown == whole);
-        prop_assert_eq!(result.structured(), Some(&shown).filter(|_| !is_list));
+        let mut expected = Some(shown).filter(|_| !is_list);
+        if let (Some(object), [_, note]) = (&mut expected, &texts(&result)[..]) {
+            object["_notes"] = json!([note]);
+        }
+        prop_assert_eq!(result.structured(), expected.as_ref());
     }
 
     #[test]

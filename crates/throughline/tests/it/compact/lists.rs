@@ -201,9 +201,9 @@ fn a_list_that_is_large_without_the_switch_logs_its_name() {
     ] {
         let logs = Logs::capture();
         let app = mcp.build().unwrap();
-        assert_eq!(logs.text().contains("--compact"), is_logged);
+        assert_eq!(logs.text().contains("Mcp::compact"), is_logged);
         let mut warnings = app.catalogue().warnings();
-        assert!(warnings.all(|warning| !warning.contains("--compact")));
+        assert!(warnings.all(|warning| !warning.contains("Mcp::compact")));
     }
 }
 

@@ -1,9 +1,11 @@
 //! `Mcp::compact`: budgets for the list, for each tool and for each result.
 
+mod defaults;
 mod drawn_results;
 mod folding;
 mod lists;
 mod results;
+mod skipping;
 
 use axum::http::header::CONTENT_TYPE;
 use serde_json::Value;

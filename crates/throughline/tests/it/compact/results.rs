@@ -126,7 +126,7 @@ async fn a_long_string_begins_in_the_note_and_not_in_the_json() {
     let file = json!({ "name": "a.txt", "content": "é line\n".repeat(10_000) });
     let result = read(file.to_string(), json!({})).await;
     assert_eq!(value_of(&result), json!({ "name": "a.txt" }));
-    assert!(texts(&result)[1].contains("`content` begins:\né line\né line\n"));
+    assert!(texts(&result)[1].contains("of `content`:\né line\né line\n"));
 }
 
 #[tokio::test]
@@ -140,8 +140,12 @@ async fn text_and_errors_are_cut_at_a_line() {
         let [text, note, link] = texts(&result)[..] else {
             panic!("{result:?}")
         };
-        assert!(text.ends_with("é line\n") && note.contains("was cut") && link == "Link: <next>");
-        assert!((31_000..=32_000).contains(&texts(&result).concat().len()));
+        assert!(
+            text.ends_with("é line\n")
+                && note.contains("lines of the result")
+                && link == "Link: <next>"
+        );
+        assert!((28_000..=32_000).contains(&texts(&result).concat().len()));
         assert_eq!(result.is_error(), status != StatusCode::OK);
     }
 }

@@ -246,11 +246,10 @@ async fn a_declared_output_stays_the_structured_result_beside_caller_messages() 
         .call("shop_pay_typed", json!({ "thanks": true }))
         .await
         .unwrap();
-    assert_eq!(result.structured(), Some(&json!({ "id": 4, "cost": 9 })));
-    assert_eq!(
-        result.content()[1]["text"],
-        r#"{"callerMessages":[{"method":"thanks","arguments":[]}]}"#
-    );
+    let messages = r#"{"callerMessages":[{"method":"thanks","arguments":[]}]}"#;
+    let expected = json!({ "_notes": [messages], "id": 4, "cost": 9 });
+    assert_eq!(result.structured(), Some(&expected));
+    assert_eq!(result.content()[1]["text"], messages);
 }
 
 struct WrongHub;

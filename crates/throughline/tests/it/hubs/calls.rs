@@ -30,7 +30,8 @@ async fn a_call_gives_the_plain_value_and_runs_both_hooks(pair: Pair) {
     assert_eq!(client.call("room_add", json!({ "a": 1 })).await.text(), "2");
 
     room.diary.take();
-    assert_eq!(client.call("room_add", json!({})).await.fault().1, -32602);
+    let missing = client.call("room_add", json!({})).await;
+    assert!(missing.error_text().contains("Missing required argument"));
     let unknown = client.call("room_add", json!({ "a": 1, "c": 1 })).await;
     assert!(unknown.error_text().contains("`c` is not an argument"));
     assert!(room.diary.take().is_empty());

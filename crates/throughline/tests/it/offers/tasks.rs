@@ -19,6 +19,7 @@ use crate::support::{Answer, Client, Pair, User, on_every_pair, serve};
 
 on_every_pair!(
     polling_follows_the_status_of_the_address,
+    a_status_field_is_read_even_if_the_tool_does_not_keep_it,
     cancelling_is_a_delete,
     only_its_caller_can_reach_a_task,
     an_address_off_the_named_route_is_no_task,
@@ -153,13 +154,54 @@ async fn polling_follows_the_status_of_the_address(pair: Pair) {
     );
     assert_eq!(poll(422, None).await.result()["result"]["isError"], true);
     assert_eq!(poll(410, None).await.result()["status"], "cancelled");
-    let failed = poll(500, None).await.result();
+    let broken = poll(500, None).await.result();
     assert_eq!(
-        (&failed["status"], &failed["error"]["code"]),
-        (&json!("failed"), &json!(-32603))
+        (&broken["status"], &broken["result"]["isError"]),
+        (&json!("completed"), &json!(true))
+    );
+    assert!(
+        broken["result"]
+            .to_string()
+            .contains("outcome of the work itself is unknown")
     );
     for status in [404, 403, 302] {
         assert!(poll(status, None).await.json().get("result").is_none());
+    }
+}
+
+async fn a_status_field_is_read_even_if_the_tool_does_not_keep_it(pair: Pair) {
+    let poll = async |axum::extract::Path((key, value)): axum::extract::Path<(String, String)>| {
+        Json(json!({ key: value, "rows": 3 }))
+    };
+    let begin_job = throughline::tool!(
+        "start",
+        "Starts.",
+        |location: String| async move { (StatusCode::ACCEPTED, [("location", location)]) },
+        task = "/jobs/{key}/{value}",
+        keep(rows)
+    );
+    let api = Router::new()
+        .route("/jobs", post(begin_job))
+        .route("/jobs/{key}/{value}", get(poll));
+    let server = pair.serve(Mcp::new(api).allow_anonymous()).await;
+    for (field, expected) in [
+        ("status/running", "working"),
+        ("State/IN_PROGRESS", "working"),
+        ("status/Failed", "failed"),
+        ("job_status/canceled", "cancelled"),
+        ("status/succeeded", "completed"),
+        ("colour/running", "completed"),
+    ] {
+        let task = begin(&server.client(), &format!("/jobs/{field}")).await;
+        let polled = send(
+            &server.client(),
+            "tasks/get",
+            json!({ "taskId": task["taskId"] }),
+        )
+        .await
+        .result();
+        assert_eq!(polled["status"], expected, "{field}");
+        assert_eq!(polled["error"]["code"] == -32603, expected == "failed");
     }
 }
 

@@ -61,9 +61,10 @@ async fn every_spelling_is_replaced_in_results_errors_and_headers() {
         ];
         let result = result_of(with_key(), (headers.clone(), body.clone())).await;
         let expected = json!({ "next": "/a?key=(redacted)&page=2" });
-        assert_eq!(result["structuredContent"], expected, "{spelling}");
-        let link = &result["content"][1]["text"];
-        assert_eq!(link, "Link: </a?key=(redacted)&page=2>");
+        let link = "Link: </a?key=(redacted)&page=2>";
+        let structured = json!({ "_notes": [link], "next": expected["next"] });
+        assert_eq!(result["structuredContent"], structured, "{spelling}");
+        assert_eq!(result["content"][1]["text"], link);
 
         let failure = result_of(with_key(), (StatusCode::NOT_FOUND, headers, body)).await;
         assert_eq!(text(&failure), format!("HTTP 404 Not Found\n{expected}"));
@@ -99,11 +100,107 @@ async fn short_values_and_versions_do_not_damage_ordinary_data() {
 }
 
 #[tokio::test]
-async fn a_secret_that_is_a_json_number_leaves_only_text() {
-    let api = getting("").send_query("account", "90817263");
-    let result = result_of(api, axum::Json(json!({ "account": 90_817_263 }))).await;
-    assert_eq!(text(&result), r#"{"account":(redacted)}"#);
-    assert_eq!(result.get("structuredContent"), None);
+async fn only_whole_values_are_replaced_and_json_stays_json() {
+    for (secret, body, expected) in [
+        (
+            "90817263",
+            r#"{"a":90817263,"b":[-90817263]}"#,
+            r#"{"a":"(redacted)","b":["(redacted)"]}"#,
+        ),
+        (
+            "90817263",
+            r#"{"a":190817263,"b":90817263.5,"c":"1-90817263"}"#,
+            "",
+        ),
+        (
+            "public",
+            r#"{"public":"Republic","public_id":"non-public"}"#,
+            "",
+        ),
+        (
+            "public",
+            r#"{"a":"one\npublic.","b":"x?y=public&z"}"#,
+            r#"{"a":"one\n(redacted).","b":"x?y=(redacted)&z"}"#,
+        ),
+        (
+            "tok-55aa1",
+            r#"{"tok-55aa1":"a_tok-55aa1 tok-55aa12"}"#,
+            r#"{"(redacted)":"a_(redacted) tok-55aa12"}"#,
+        ),
+        (
+            "n0123456789abcdef",
+            r#"{"a":"\n0123456789abcdefxyz"}"#,
+            r#"{"a":"(redacted)xyz"}"#,
+        ),
+        (
+            "12\",\"b\":\"34",
+            r#"{"a":"12","b":"34"}"#,
+            r#"{"a":"(redacted)","b":"34"}"#,
+        ),
+    ] {
+        let expected = if expected.is_empty() { body } else { expected };
+        let answer = ([("content-type", "application/json")], body);
+        let result = result_of(getting("").send_query("own", secret), answer).await;
+        assert_eq!(text(&result), expected);
+        assert_eq!(
+            result["structuredContent"],
+            expected.parse::<serde_json::Value>().unwrap()
+        );
+        let failure = result_of(
+            getting("").send_query("own", secret),
+            (StatusCode::CONFLICT, answer),
+        )
+        .await;
+        assert_eq!(text(&failure), format!("HTTP 409 Conflict\n{expected}"));
+    }
+}
+
+#[tokio::test]
+async fn a_plain_value_is_sent_and_shown_but_cannot_be_a_credential() {
+    let header = |name: &str| (name.parse().unwrap(), "200145".parse().unwrap());
+    let plain = || {
+        let (name, value) = header("x-org-id");
+        getting("")
+            .plain_header(name, value)
+            .plain_query("schema", "public")
+    };
+    let sent = super::fixture::publish(plain())
+        .send("get", json!({}))
+        .await;
+    assert_eq!(
+        (&*sent.line, &sent.headers["x-org-id"]),
+        ("GET /a?schema=public", &header("a").1)
+    );
+    assert_eq!(
+        text(&result_of(plain(), "200145 is public").await),
+        "200145 is public"
+    );
+
+    let (name, value) = header("authorization");
+    for api in [
+        getting("").plain_header(name, value),
+        getting("").plain_query("api_key", "k"),
+    ] {
+        assert!(super::fixture::build_error(api).contains("is a credential"));
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_holds_the_marker_is_refused() {
+    let hooks =
+        || super::fixture::posting("\n    Body: {type: object, properties: {url: {type: string}}}");
+    let api = super::fixture::publish(hooks().send_query("key", "tok-55aa1"));
+    for url in ["/a?key=(redacted)", "/a?key=%28redacted%29"] {
+        assert!(
+            api.refusal("post", json!({ "url": url }))
+                .await
+                .contains("`(redacted)`")
+        );
+    }
+    // With no secret there is no marker, and the word is the caller's own.
+    super::fixture::publish(hooks())
+        .send("post", json!({ "url": "(redacted)" }))
+        .await;
 }
 
 #[tokio::test]

@@ -218,17 +218,17 @@ fn a_tag_cuts_a_large_document_down_and_the_size_is_reported() {
 }
 
 #[tokio::test]
-async fn search_mode_covers_a_large_document_with_three_tools() {
+async fn search_mode_covers_a_large_document_with_four_tools() {
     let api = publish_with(large().all(), |mcp| mcp.search_mode());
     let listing = rpc(&api.app, &[], "tools/list", json!({})).await;
-    assert_eq!(listing["tools"].as_array().unwrap().len(), 3);
+    assert_eq!(listing["tools"].as_array().unwrap().len(), 4);
 
     let found =
         super::fixture::call(&api.app, &[], "search_tools", json!({ "query": "walrus" })).await;
     assert_mentions(super::fixture::text(&found), &["op250"]);
     let sent = api
         .send(
-            "call_tool",
+            "call_write_tool",
             json!({ "name": "op250", "arguments": { "f1": "fish" } }),
         )
         .await;

@@ -28,7 +28,7 @@ on_every_pair!(
     a_tool_answers_as_the_route_does,
     concurrent_callers_keep_their_identities,
     a_panic_fails_one_call,
-    an_unknown_tool_or_missing_argument_is_a_protocol_error,
+    an_unknown_tool_is_a_protocol_error_and_a_wrong_argument_a_tool_error,
     digits_are_never_rounded,
     redirects_are_reported_and_not_followed,
     a_compression_layer_leaves_results_readable,
@@ -160,15 +160,15 @@ async fn a_panic_fails_one_call(pair: Pair) {
     assert_eq!(client.call("divide", json!({ "by": 4 })).await.text(), "3");
 }
 
-async fn an_unknown_tool_or_missing_argument_is_a_protocol_error(pair: Pair) {
+async fn an_unknown_tool_is_a_protocol_error_and_a_wrong_argument_a_tool_error(pair: Pair) {
     let server = pair.serve(Mcp::new(seats()).allow_anonymous()).await;
     let client = server.as_user("root");
 
-    for (name, named) in [("cancel", "cancel. tools/list gives"), ("book", "`row`")] {
-        let answer = client.call(name, json!({ "hall": "main" })).await;
-        assert_eq!(answer.fault(), (200, -32602));
-        assert!(answer.body.contains(named), "{answer:?}");
-    }
+    let unknown = client.call("cancel", json!({ "hall": "main" })).await;
+    assert_eq!(unknown.fault(), (200, -32602));
+    assert!(unknown.body.contains("cancel. tools/list gives"));
+    let missing = client.call("book", json!({ "hall": "main" })).await;
+    assert!(missing.error_text().contains("`row`"));
     let refusal = client
         .call("book", json!({ "hall": "main", "row": 1, "aisle": true }))
         .await
@@ -213,7 +213,7 @@ async fn redirects_are_reported_and_not_followed(pair: Pair) {
 
     let started = server.client().call("start", json!({})).await;
     let moved = server.client().call("old", json!({})).await;
-    assert_eq!(started.text(), "HTTP 303 See Other");
+    assert!(started.text().starts_with("HTTP 303 See Other"));
     assert!(moved.error_text().starts_with("HTTP 307"));
     for answer in [started, moved] {
         assert_eq!(answer.result()["content"][1]["text"], "Location: /jobs/8");

@@ -6,7 +6,7 @@ use crate::support::{Admin, Client, Pair, User, on_every_pair};
 
 on_every_pair!(
     pages_hold_what_the_caller_may_see,
-    search_mode_offers_three_tools,
+    search_mode_offers_four_tools,
     search_ranks_and_respects_visibility,
     a_found_tool_is_described_and_called,
 );
@@ -72,29 +72,45 @@ async fn pages_hold_what_the_caller_may_see(pair: Pair) {
     assert_eq!(page("made up".into()).await.fault(), (200, -32602));
 }
 
-async fn search_mode_offers_three_tools(pair: Pair) {
+async fn search_mode_offers_four_tools(pair: Pair) {
     let server = pair.serve(billing().search_mode()).await;
 
     assert_eq!(
         server.as_user("root").tool_names().await,
-        ["call_tool", "describe_tool", "search_tools"]
+        [
+            "call_read_tool",
+            "call_write_tool",
+            "describe_tool",
+            "search_tools"
+        ]
     );
-    assert_eq!(
-        server
-            .as_user("root")
-            .call("list_invoices", json!({}))
-            .await
-            .fault(),
-        (200, -32602)
-    );
-    assert_eq!(
-        server
-            .as_user("root")
-            .call("search_tools", json!({}))
-            .await
-            .fault(),
-        (200, -32602)
-    );
+    let root = server.as_user("root");
+    let by_own_name = root.call("close_invoice", json!({ "id": 7 })).await;
+    assert_eq!(by_own_name.text(), "closed 7");
+    let gone = root
+        .call("call_tool", json!({ "name": "list_invoices" }))
+        .await;
+    assert_eq!(gone.fault(), (200, -32602));
+
+    let from_n8n = json!({ "query": "close", "toolCallId": "1", "action": "sendMessage" });
+    assert_eq!(found(root.clone(), from_n8n).await[0], "close_invoice");
+    for (stand_in, arguments, named) in [
+        ("search_tools", json!({}), "`query`"),
+        ("search_tools", json!({ "query": "a", "sort": 1 }), "`sort`"),
+        (
+            "describe_tool",
+            json!({ "name": "close_invoice", "all": true }),
+            "`all`",
+        ),
+        (
+            "call_write_tool",
+            json!({ "name": "close_invoice", "id": 7 }),
+            "`id`",
+        ),
+    ] {
+        let refusal = root.call(stand_in, arguments).await.error_text();
+        assert!(refusal.contains(named), "{refusal}");
+    }
 }
 
 async fn found(client: Client, arguments: Value) -> Vec<String> {
@@ -165,7 +181,7 @@ async fn a_found_tool_is_described_and_called(pair: Pair) {
         assert_eq!(
             alice
                 .call(
-                    "call_tool",
+                    "call_write_tool",
                     json!({ "name": "close_invoice", "arguments": arguments })
                 )
                 .await
@@ -175,14 +191,14 @@ async fn a_found_tool_is_described_and_called(pair: Pair) {
     }
     assert!(
         alice
-            .call("call_tool", json!({ "name": "close_invoice" }))
+            .call("call_write_tool", json!({ "name": "close_invoice" }))
             .await
             .error_text()
             .contains("`id`")
     );
     assert!(
         alice
-            .call("call_tool", json!({ "name": "erase_invoices" }))
+            .call("call_write_tool", json!({ "name": "erase_invoices" }))
             .await
             .error_text()
             .starts_with("HTTP 403")
@@ -190,7 +206,7 @@ async fn a_found_tool_is_described_and_called(pair: Pair) {
     assert_eq!(
         server
             .client()
-            .call("call_tool", json!({ "name": "list_invoices" }))
+            .call("call_write_tool", json!({ "name": "list_invoices" }))
             .await
             .status,
         401

@@ -23,7 +23,7 @@ use crate::support::{Pair, Server, eventually, on_every_pair};
 on_every_pair!(
     an_endless_response_is_cut_and_dropped,
     an_endless_stream_is_truncated_and_dropped,
-    a_body_that_is_compressed_regardless_is_not_unpacked,
+    a_damaged_compressed_body_is_an_error,
     a_large_request_is_refused_unread,
     a_large_chunked_request_is_refused,
     a_stalled_request_body_is_dropped,
@@ -199,7 +199,7 @@ async fn an_endless_stream_is_truncated_and_dropped(pair: Pair) {
     work.is_dropped().await;
 }
 
-async fn a_body_that_is_compressed_regardless_is_not_unpacked(pair: Pair) {
+async fn a_damaged_compressed_body_is_an_error(pair: Pair) {
     let (server, work) = start(pair, Limits::default()).await;
 
     assert!(
@@ -208,7 +208,7 @@ async fn a_body_that_is_compressed_regardless_is_not_unpacked(pair: Pair) {
             .call("endless", json!({ "kind": "gzip" }))
             .await
             .error_text()
-            .contains("compressed (gzip)")
+            .contains("compressed body is damaged")
     );
     work.is_dropped().await;
 }

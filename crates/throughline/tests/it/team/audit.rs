@@ -94,13 +94,13 @@ async fn a_stand_ins_call_is_recorded_under_the_real_name(pair: Pair) {
         ("readLedger", "ann readLedger refused null"),
         ("feedPet", "ann feedPet unknown null"),
     ] {
-        ann.call("call_tool", json!({ "name": tool })).await;
+        ann.call("call_write_tool", json!({ "name": tool })).await;
         assert_eq!(trail.only(), record);
     }
     ann.call("search_tools", json!({ "query": "pets" })).await;
     assert_eq!(trail.only(), "ann search_tools ok null");
     let wanted = json!({ "name": "readJob", "arguments": { "id": "7" } });
-    ann.call("call_tool", wanted).await;
+    ann.call("call_write_tool", wanted).await;
     assert_eq!(trail.take()[0]["arguments"], json!({ "id": "7" }));
 }
 

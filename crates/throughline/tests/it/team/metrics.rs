@@ -11,7 +11,7 @@ async fn calls_are_counted_and_no_caller_makes_a_label() {
     let server = serve(shop(&Requests::default()).search_mode().metrics()).await;
     let ann = server.as_user("made-up");
     for name in ["listPets", "listPets", "addPet", "made-up"] {
-        ann.call("call_tool", json!({ "name": name })).await;
+        ann.call("call_write_tool", json!({ "name": name })).await;
     }
     ann.call("made-up", json!({})).await;
     ann.modern("prompts/get", json!({ "name": "made-up" }))

@@ -11,7 +11,7 @@ async fn a_caller_past_its_limit_is_told_when_to_try_again(pair: Pair) {
     let mcp = shop(&requests).search_mode().calls_per_minute(3);
     let server = pair.serve(trail.of(mcp)).await;
     let root = server.as_user("root+write");
-    let start = json!({ "name": "call_tool", "arguments": { "name": "startExport" } });
+    let start = json!({ "name": "call_write_tool", "arguments": { "name": "startExport" } });
     let started = with_tasks(&root, "tools/call", start).await;
     let task = json!({ "taskId": started.result()["taskId"] });
     let completion = json!({
@@ -29,7 +29,7 @@ async fn a_caller_past_its_limit_is_told_when_to_try_again(pair: Pair) {
     let list_pets = json!({ "name": "listPets" });
     let refusal = server
         .as_user("root")
-        .call("call_tool", list_pets.clone())
+        .call("call_write_tool", list_pets.clone())
         .await;
     assert!(
         refusal.error_text().contains("try again in "),
@@ -45,7 +45,7 @@ async fn a_caller_past_its_limit_is_told_when_to_try_again(pair: Pair) {
     root.tool_names().await;
     server
         .as_user("ann")
-        .call("call_tool", list_pets)
+        .call("call_write_tool", list_pets)
         .await
         .text();
 }

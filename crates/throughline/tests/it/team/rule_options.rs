@@ -64,7 +64,11 @@ async fn a_result_shows_only_what_every_rule_and_the_tool_leave() {
             .bearer("ann")
             .call("listPets", json!({}))
             .await;
-        assert_eq!(result.unwrap().structured(), Some(&shown), "{x_mcp}");
+        assert_eq!(
+            result.unwrap().text().parse::<serde_json::Value>().unwrap(),
+            shown,
+            "{x_mcp}"
+        );
     }
     // An empty `keep` would keep everything.
     let (app, _) = shop("listPets", "{keep: [owner]}", [options().keep("id")]);

@@ -124,7 +124,7 @@ async fn a_failed_claim_is_answered_as_if_there_were_no_such_thing(pair: Pair) {
 
 async fn the_stand_ins_obey_the_rules(pair: Pair) {
     for (is_compact, caller) in [
-        (false, "call_tool"),
+        (false, "call_write_tool"),
         (true, "call_read_tool"),
         (true, "call_write_tool"),
     ] {

@@ -57,7 +57,7 @@ async fn each_variant_has_its_own_arguments() {
     assert_eq!(server.tool("search")["description"], "Searches.");
 
     let missing = server
-        .invalid("search", json!({ "owner": "a", "search": null }))
+        .refused("search", json!({ "owner": "a", "search": null }))
         .await;
     assert_mentions(&missing, &["`search`"]);
     server

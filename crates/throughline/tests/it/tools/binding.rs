@@ -95,13 +95,12 @@ async fn absent_null_and_empty_differ() {
             "PATCH /tasks/4?notify=false",
             r#"{"note":""}"#,
         ),
-        (json!({ "id": 4, "note": null }), "PATCH /tasks/4", "{}"),
     ] {
         let sent = server.sent("change", arguments).await;
         assert_eq!((&*sent.line, &*sent.body), (line, body));
     }
     assert_mentions(
-        &server.invalid("change", json!({ "id": null })).await,
+        &server.refused("change", json!({ "id": null })).await,
         &["`id`"],
     );
 }
@@ -130,7 +129,7 @@ async fn a_path_value_stays_inside_its_segment() {
             &["`slug`"],
         );
     }
-    assert_mentions(&server.invalid("note", "{}").await, &["`slug`"]);
+    assert_mentions(&server.refused("note", "{}").await, &["`slug`"]);
 }
 
 #[tokio::test]

@@ -93,7 +93,7 @@ async fn the_test_client_needs_no_socket() {
             .is_error()
     );
     assert_eq!(
-        client.call("read", json!({})).await.unwrap_err().code(),
+        client.call("write", json!({})).await.unwrap_err().code(),
         Some(-32602)
     );
 }

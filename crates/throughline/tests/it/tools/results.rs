@@ -221,7 +221,8 @@ async fn the_limit_is_exact_and_half_an_image_is_not_shown() {
         });
         let result = server.call("answer", "{}").await;
         assert_eq!(result["content"][0]["type"] == "image", is_whole);
-        assert_eq!(result["isError"], !is_whole);
+        let size = format!("a file of {} bytes of image/png", PNG.len());
+        assert_eq!(result.to_string().contains(&size), !is_whole, "{result}");
     }
 }
 

@@ -96,7 +96,7 @@ fn renames_descriptions_defaults_and_constraints_are_kept() {
         "properties": {
             "guestName": { "type": "string", "description": "Who comes.", "minLength": 1, "maxLength": 40, "pattern": "^[A-Z]" },
             "nights": { "type": "integer", "default": 1, "minimum": 1, "maximum": 9 },
-            "until": { "type": "string", "description": "When they leave." },
+            "until": { "type": "string", "description": "When they leave.\nIt may be null." },
         },
         "required": ["guestName"],
     });

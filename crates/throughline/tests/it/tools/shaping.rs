@@ -234,7 +234,7 @@ async fn without_an_output_schema_any_body_is_a_success() {
 }
 
 #[tokio::test]
-async fn a_result_that_breaks_its_schema_is_shown_with_a_warning_not_to_repeat() {
+async fn a_read_that_breaks_its_schema_is_an_error_that_shows_the_body() {
     for body in [r#"{"name":null,"token":""}"#, r#"{"name":""}"#, "[]", ""] {
         let result = result_of!(labelled("application/json", body), output = Owner);
         assert_eq!(
@@ -243,7 +243,10 @@ async fn a_result_that_breaks_its_schema_is_shown_with_a_warning_not_to_repeat()
             "{body}"
         );
         assert_mentions(text_of(&result), &[body]);
-        assert_mentions(&result.to_string(), &["succeeded", "do not repeat"]);
+        assert_mentions(
+            &result.to_string(),
+            &["not the object that the tool declares"],
+        );
     }
     let extra = Server::new(answering!(
         Json(json!({ "name": "", "token": "", "extra": 1 })),

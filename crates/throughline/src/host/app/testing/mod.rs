@@ -166,7 +166,7 @@ impl TestClient {
 
     /// The request that a call would become. It is not sent, and no OAuth token is asked for.
     ///
-    /// Each header and query value that the server adds as a credential reads `REDACTED`. Give the
+    /// Each secret header and query value that the server adds reads `REDACTED`. Give the
     /// arguments as a `RawValue` to keep every digit of a large number.
     ///
     /// # Errors
@@ -270,7 +270,7 @@ impl TestClient {
         }
         let catalogue = self.app.current_catalogue();
         let called = name.filter(|_| method == "tools/call");
-        if let Some(tool) = called.and_then(|name| catalogue.listed_tool(name)) {
+        if let Some(tool) = called.and_then(|name| catalogue.tool(name)) {
             let arguments = params["arguments"].to_string();
             headers.extend(
                 mirrored::values(tool, Some(&arguments))

@@ -88,7 +88,7 @@ impl CallResult {
             .unwrap_or_default()
     }
 
-    /// `structuredContent`, which a successful JSON object has.
+    /// `structuredContent`, which a successful JSON object has. Any notes are in its `_notes`.
     #[must_use]
     pub fn structured(&self) -> Option<&Value> {
         self.0.get("structuredContent")
@@ -130,7 +130,7 @@ impl Refusal {
         self.status
     }
 
-    /// The JSON-RPC error code, such as -32602 for a missing argument.
+    /// The JSON-RPC error code, such as -32602 for an unknown tool.
     #[must_use]
     pub fn code(&self) -> Option<i64> {
         self.code

@@ -1,0 +1,55 @@
+//! Values that were given as null or as `""`, and that the request has no way to carry.
+
+use std::collections::BTreeSet;
+
+use super::{Values, label};
+use crate::{
+    json::{self, Kind, Node, Tree},
+    operation::{Location, Style},
+    plan::{Field, RequestPlan},
+};
+
+/// A sentence, without its full stop.
+pub(in crate::execute) fn not_sent(names: &[String]) -> String {
+    // The items of a list repeat the same names.
+    let names: BTreeSet<_> = names.iter().collect();
+    let names = json::listed(names.iter().map(|name| format!("`{name}`")), 400);
+    format!(
+        "Null or an empty string cannot be sent for {names}, so that was left out of the request"
+    )
+}
+
+/// The name of a null in a list or an object that is written as keys and values, which have no null.
+pub(super) fn in_spelled_out(plan: &RequestPlan, field: &Field, text: &str) -> Option<String> {
+    let is_spelled_out = match field.location {
+        _ if !matches!(Kind::of(text), Kind::Array | Kind::Object) => false,
+        Location::BodyField => false,
+        Location::WholeBody => plan.body.as_ref().is_some_and(|body| !body.holds_null),
+        _ => field.style != Style::Json,
+    };
+    let tree = Tree::parse(Some(text).filter(|text| is_spelled_out && text.contains("null"))?)?;
+    let (root, name) = (tree.root(), label(field));
+    if root.kind() == Kind::Array {
+        return root
+            .elements()
+            .any(|item| item.kind() == Kind::Null)
+            .then(|| format!("{name}[]"));
+    }
+    let (key, _) = root
+        .members()
+        .find(|(_, value)| value.kind() == Kind::Null)?;
+    Some(format!("{name}.{}", json::excerpt(&key.string()?)))
+}
+
+/// Whether a field says what to change, and not where. That is the body, or the query if there is none.
+pub(super) fn is_change(plan: &RequestPlan, field: &Field) -> bool {
+    field.is_in_body() || (plan.body.is_none() && field.location == Location::Query)
+}
+
+pub(super) fn changes_nothing(plan: &RequestPlan, values: &Values<'_, '_>) -> bool {
+    fn is_hollow(node: Node<'_>) -> bool {
+        node.kind() == Kind::Object && node.members().all(|(_, value)| is_hollow(value))
+    }
+    let mut changes = values.iter().filter(|(field, _)| is_change(plan, field));
+    changes.all(|(_, text)| Tree::parse(text).is_some_and(|tree| is_hollow(tree.root())))
+}
