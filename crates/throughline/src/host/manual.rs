@@ -26,6 +26,7 @@ pages! {
     resources_and_prompts: "docs/resources-and-prompts.md",
     tasks: "docs/tasks.md",
     authoring: "docs/authoring.md",
+    results: "docs/results.md",
     getting_started: "docs/getting-started.md",
     options: "docs/options.md",
     team: "docs/team.md",
