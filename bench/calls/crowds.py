@@ -74,6 +74,7 @@ def main() -> None:
         paths = {"/export": {"get": {"operationId": "export", "responses": {"200": {"description": "Much."}}}}}
         document.write_text(json.dumps({"openapi": "3.1.0", "info": {"title": "Export"}, "paths": paths}))
         program = [str(programs / "throughline"), "serve", "--openapi", str(document), "--base-url", upstream]
+        program.append("--compact=false")
         servers = {"The program": [*program, "--listen", "127.0.0.1:{port}"], "The library, under axum::serve": server}
         print(f"\n| {READERS} stalled readers, MiB | Before | Stalled | After `unread_time` |")
         print("| --- | ---: | ---: | ---: |")

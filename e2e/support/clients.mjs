@@ -59,7 +59,9 @@ export async function call(client, name, args = {}) {
   const result = await client.callTool({ name, arguments: args });
   assert.ok(!result.isError, JSON.stringify(result));
   const value = JSON.parse(result.content[0].text);
-  assert.deepEqual(result.structuredContent, value?.constructor === Object ? value : undefined);
+  const _notes = result.content.slice(1).flatMap((/** @type {{ text?: string }} */ block) => block.text ?? []);
+  const structured = _notes.length > 0 ? { _notes, ...value } : value;
+  assert.deepEqual(result.structuredContent, value?.constructor === Object ? structured : undefined);
   return value;
 }
 

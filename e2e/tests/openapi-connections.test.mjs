@@ -65,7 +65,7 @@ async function flags(t, limits = "") {
     if (target === "/slow") await sleep(PAST_THE_LIMIT_MS);
     return new Response(target === "/slow" ? "at last" : "x".repeat(LARGE_BYTES));
   });
-  const config = scratchFile(t, "api.toml", `[limits]\nresponse_bytes = ${2 * LARGE_BYTES}\n${limits}`);
+  const config = scratchFile(t, "api.toml", `compact = false\n[limits]\nresponse_bytes = ${2 * LARGE_BYTES}\n${limits}`);
   return ["--openapi", scratchFile(t, "api.yaml", DOCUMENT), "--base-url", api.url, "--config", config];
 }
 

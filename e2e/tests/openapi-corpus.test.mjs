@@ -38,7 +38,7 @@ for (const { name: file, path } of corpus()) {
     });
 
     await t.test("every tool sends the request that the document describes", async (t) => {
-      const client = await connect(t, (await serve(t, args)).mcp);
+      const client = await connect(t, (await serve(t, [...args, "--compact=false"])).mcp);
       assert.deepEqual((await client.listTools()).tools, tools);
       const failures = [];
       for (const { name, inputSchema } of tools) {

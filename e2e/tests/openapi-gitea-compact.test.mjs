@@ -1,4 +1,4 @@
-// A script that knows no tool's name does five tasks on a real Gitea, and counts what a model would have read.
+// Scripts that do what a model would on a real Gitea, with no flags but the document, the address and the token.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { connect } from "../support/clients.mjs";
@@ -9,7 +9,7 @@ const gitea = await startGitea();
 after(() => gitea.stop());
 
 test("five tasks, from words alone, cost at most 40 KB", async (t) => {
-  const args = ["--openapi", `${gitea.url}/swagger.v1.json`, "--compact", "--bearer-env", "GITEA_TOKEN"];
+  const args = ["--openapi", `${gitea.url}/swagger.v1.json`, "--bearer-env", "GITEA_TOKEN"];
   const client = await connect(t, (await serve(t, args, { env: { GITEA_TOKEN: gitea.token } })).mcp);
   let bytesRead = Buffer.byteLength(JSON.stringify(await client.listTools()));
 
@@ -62,4 +62,49 @@ test("five tasks, from words alone, cost at most 40 KB", async (t) => {
 
   t.diagnostic(`read ${bytesRead} bytes`);
   assert.ok(bytesRead <= 40_000, `${bytesRead} bytes`);
+});
+
+test("a client that shows only structuredContent, where there is one, collects all of 300 issues", async (t) => {
+  const headers = { authorization: `token ${gitea.token}`, "content-type": "application/json" };
+  /** @type {(path: string, body: object) => Promise<void>} */
+  const create = async (path, body) => {
+    const response = await fetch(`${gitea.url}/api/v1${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+    assert.equal(response.status, 201, await response.text());
+  };
+  await create("/user/repos", { name: "desk" });
+  const titles = Array.from({ length: 300 }, (_, index) => `Ticket ${index + 1}`);
+  for (const title of titles) await create("/repos/alice/desk/issues", { title, body: "It does not work. ".repeat(30) });
+
+  const args = ["--openapi", `${gitea.url}/swagger.v1.json`, "--base-url", `${gitea.url}/api/v1`, "--bearer-env", "GITEA_TOKEN"];
+  const client = await connect(t, (await serve(t, args, { env: { GITEA_TOKEN: gitea.token } })).mcp);
+  assert.match(client.getInstructions() ?? "", /Gitea API.*issue \(\d+\)/s);
+
+  const shelves = Array.from({ length: 60 }, (_, index) => `shelf-${index}`);
+  for (const name of shelves) await create("/user/repos", { name });
+
+  // The first answers with a list, and the second with an object, which has `structuredContent`.
+  for (const [name, fixed, key, expected] of /** @type {const} */ ([
+    ["issueListIssues", { owner: "alice", repo: "desk" }, "title", titles],
+    ["repoSearch", { q: "shelf" }, "name", shelves],
+  ])) {
+    const found = [];
+    let [parts, page, _skip] = [0, /** @type {object | undefined} */ ({}), 0];
+    while (page) {
+      assert.ok(++parts < 100);
+      /** @type {any} */
+      const result = await client.callTool({ name: "call_read_tool", arguments: { name, arguments: { ...fixed, ...page, _skip } } });
+      assert.ok(!result.isError, JSON.stringify(result));
+      const [answer, ...later] = result.content.map((/** @type {{ text: string }} */ block) => block.text);
+      const { data, _notes } = result.structuredContent ?? { data: JSON.parse(answer), _notes: later };
+      found.push(...data.map((/** @type {any} */ item) => item[key]));
+
+      const notes = _notes.join("\n");
+      _skip = Number(/"_skip": (\d+)/.exec(notes)?.[1] ?? 0);
+      const next = /arguments changed: (.*)/.exec(notes)?.[1];
+      if (!_skip) page = next && { ...page, ...JSON.parse(next) };
+    }
+    assert.deepEqual(found.sort(), [...expected].sort());
+    assert.ok(parts > expected.length / 30, "Gitea's pages of 30 were shortened");
+    t.diagnostic(`${name}: ${found.length} items in ${parts} calls`);
+  }
 });

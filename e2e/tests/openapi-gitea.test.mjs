@@ -74,7 +74,8 @@ test("a repository and its issues are created, paged through, patched and delete
     /** @type {(name: string, args: object) => Promise<string>} */
     const headers = async (name, args) => {
       const { content } = await client.callTool({ name, arguments: { ...repo, ...args } });
-      return content[1].type === "text" ? content[1].text : "";
+      const last = content.at(-1);
+      return last?.type === "text" ? last.text : "";
     };
     const first = await headers("issueListIssues", { limit: 2 });
     assert.match(first, /X-Total-Count: 5/);

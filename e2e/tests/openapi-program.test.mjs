@@ -106,11 +106,20 @@ test("each kind of response from a remote API becomes the right result", async (
   assert.match(JSON.stringify(await get("moved")), /303[^]*\/things\/elsewhere/);
   assert.match((await get("big")).content[0].text, /9007199254740995/);
   const huge = await get("huge");
-  assert.ok(JSON.stringify(huge).length < 2 << 20 && huge.structuredContent === undefined);
-  assert.match((await get("packed")).content[0].text, /\{"a":1\}|gzip/);
+  assert.ok(JSON.stringify(huge).length < 100_000);
+  assert.match(huge.structuredContent._notes[0], /shortened.*"_skip"/);
+  assert.match((await get("packed")).content[0].text, /\{"a":1\}/);
 
   assert.equal(api.requests.length, Object.keys(responses).length);
   assert.ok(api.requests.every(({ headers }) => headers["accept-encoding"] === "identity"));
+});
+
+test("values that are no secret are sent with every call, and shown in results", async (t) => {
+  const settings = 'upstream = { headers = { X-Tenant = "northwind" }, query = { region = "europe-west" } }';
+  /** @type {Parameters<typeof startRecorder>[1]} */
+  const echo = ({ target, headers }) => Response.json({ target, tenant: headers["x-tenant"] });
+  const { client } = await start(t, echo, ["--config", scratchFile(t, "api.toml", settings)]);
+  assert.deepEqual(await call(client, "get", { kind: "a" }), { target: "/things/a?region=europe-west", tenant: "northwind" });
 });
 
 test("read-only mode neither lists nor runs a write", async (t) => {
@@ -131,7 +140,8 @@ test("the file's variants, shaping and limits apply to calls", async (t) => {
   const config = scratchFile(
     t,
     "api.toml",
-    `[limits]
+    `compact = false
+     [limits]
      response_bytes = 100
      [[tools.get]]
      name = "hats"

@@ -42,8 +42,8 @@ test("the page's commands check, find, preview and make a call", async (t) => {
   assert.equal(JSON.parse(listed.stdout).length, 1);
   assert.match(listed.stderr, /x-total-count: 1/i);
   const missing = await run(["call", "--config", config, "git_repoGet", '{"owner": "alice"}'], env);
-  assert.deepEqual([missing.code, missing.stdout], [1, ""]);
-  assert.match(missing.stderr, /Missing required argument.*repo/);
+  assert.equal(missing.code, 1);
+  assert.match(missing.stdout, /Missing required argument.*repo/);
 });
 
 test("no digit is rounded on the way to the API or back", async (t) => {

@@ -138,13 +138,13 @@ for (const [place, settings, document] of [
     const { readOnlyHint, destructiveHint, idempotentHint, openWorldHint } = order.annotations;
     assert.deepEqual([readOnlyHint, destructiveHint, idempotentHint, openWorldHint], [false, false, true, true]);
     const { properties, required } = order.inputSchema;
-    assert.deepEqual([Object.keys(properties).sort(), required], [["body", "region", "remark"], ["remark"]]);
+    assert.deepEqual([Object.keys(properties).sort(), required], [["_fields", "body", "region", "remark"], ["remark"]]);
     assert.match(JSON.stringify(properties.remark), /For the packer\..*fragile/);
     assert.equal(properties.region["x-mcp-header"], "Region");
     assert.deepEqual(await call(client, "order", { remark: "soon", body: { item: "hat" } }), { order: { id: 7 } });
     assert.deepEqual([api.requests[0].target, String(api.requests[0].body)], ["/orders?note=soon&shop=north", "item=hat"]);
 
-    assert.deepEqual([quote.annotations.readOnlyHint, Object.keys(quote.inputSchema.properties)], [true, ["item"]]);
+    assert.deepEqual([quote.annotations.readOnlyHint, Object.keys(quote.inputSchema.properties)], [true, ["_fields", "_skip", "item"]]);
     assert.match(await refusal(client, "quote", { item: "hat" }), /200 ?ms|0\.2 ?s/);
   });
 }
@@ -192,6 +192,7 @@ test("the server's keys and limits", async (t) => {
     `name = "shop"
      instructions = "Ask first."
      page_size = 2
+     compact = false
      allow_hosts = ["127.0.0.1"]
 
      [upstream]

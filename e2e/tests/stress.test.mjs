@@ -82,7 +82,7 @@ for (const layer of ["built-in", "rmcp"]) {
         }
         const nested = JSON.parse(await post(`{"name":"flood","arguments":{"kind":"nested"}}`)).result;
         assert.deepEqual([nested.content[0].text.length, nested.structuredContent], [500_000, undefined]);
-        assert.match(await post(`{"name":"compressed"}`), /compressed \(gzip\)/);
+        assert.match(await post(`{"name":"compressed"}`), /larger than the limit/);
         assert.match(await post("[".repeat(3_000_000)), /nests deeper/);
         for (const isChunked of [false, true]) {
           assert.match(await upload(server.port, isChunked), /^HTTP\/1.1 413/);

@@ -114,7 +114,7 @@ test("a token for another audience is logged once, with the audience that was ex
 });
 
 test("a reader and an administrator get different lists", async (t) => {
-  const server = await deploy(t, (text) => text.replace("compact = true", ""));
+  const server = await deploy(t, (text) => `compact = false\n${text}`);
   const [reader, admin, outsider] = await Promise.all(
     Object.values(tokens).map(async (token) => toolNames(await connect(t, server.mcp, { token }))),
   );

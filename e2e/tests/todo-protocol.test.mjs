@@ -100,7 +100,7 @@ test("an export is a task, which only its owner can poll", async (t) => {
 
 test("a client with no tasks gets a link to the export, which another user cannot read", async (t) => {
   const client = await connect(t, url, { token: alice });
-  const link = (await client.callTool({ name: "todos_export" })).content.at(-1);
+  const link = (await client.callTool({ name: "todos_export" })).content.find(({ type }) => type === "resource_link");
   assert.ok(link?.type === "resource_link");
   assert.equal((await client.readResource({ uri: link.uri })).contents.length, 1);
   await assert.rejects((await connect(t, url, { token: root })).readResource({ uri: link.uri }), /Resource not found/);

@@ -136,7 +136,16 @@ fn is_sign_in(address: &str, route: &str) -> bool {
     let (place, query) = address.split_once('?').unwrap_or((address, ""));
     let is_page = |word: String| PAGES.contains(&&*word) && words(route).all(|own| own != word);
     let mut names = form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name);
-    words(place).any(is_page)
+    // Records lie below such words too, as in `/auth/keys/7`. So only the end of the path counts.
+    let segments: Vec<_> = words(place.trim_end_matches('/')).collect();
+    let ends_in_id = segments
+        .last()
+        .is_some_and(|last| last.contains(|c: char| c.is_ascii_digit()));
+    let mut ending = segments
+        .into_iter()
+        .rev()
+        .take(if ends_in_id { 1 } else { 2 });
+    ending.any(is_page)
         || place.ends_with("/session/new")
         || names.any(|name| matches!(&*name, "SAMLRequest" | "response_type" | "ReturnUrl"))
 }

@@ -189,7 +189,8 @@ pub(crate) fn is_added_by_client(key: &str, given: &Members<'_>) -> bool {
             || N8N.iter().any(|key| json::member(given, key).is_some())
     };
     N8N.contains(&key)
-        || matches!(key, "_placeholder" | NOTES)
+        || key == "_placeholder"
+        || (key.starts_with(NOTES) && key.trim_start_matches(NOTES).is_empty())
         || (key == "action" && is_n8n_action())
 }
 

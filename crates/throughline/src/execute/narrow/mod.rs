@@ -84,18 +84,22 @@ impl Narrowing {
             return result.notes.push(fields::HAS_NO_FIELDS.into());
         };
         // Without its cursor, one page would look like the whole list.
-        let signs = next_page::signs(text).into_iter();
-        let lost = signs.filter(|(path, _)| !self.fields.keeps(path.split('.')));
-        let lost: Vec<_> = lost
-            .map(|(path, value)| format!("`{path}` is {value}"))
-            .collect();
+        let facts = next_page::facts(text);
+        let opening = match next_page::has_more(&facts) {
+            true => "There is more beyond this page",
+            false => "`_fields` left out what may be about pages",
+        };
+        let lost = facts
+            .iter()
+            .filter(|fact| !self.fields.keeps(fact.path.split('.')));
+        let lost = lost.map(|fact| format!("`{}` is {}", fact.path, fact.value));
+        let lost: Vec<_> = lost.filter(|_| text.contains('[')).collect();
         let note = fields::apply(text, &self.fields, plan.may_repeat(), budget / 16);
         result.notes.splice(..0, note);
         if !lost.is_empty() {
-            (result.notes).push(format!(
-                "There is more beyond this page: {}.",
-                lost.join(", ")
-            ));
+            result
+                .notes
+                .push(format!("{opening}: {}.", lost.join(", ")));
         }
     }
 }

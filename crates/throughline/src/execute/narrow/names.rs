@@ -6,6 +6,7 @@ use crate::json::{self, Kind, Node};
 
 /// More names than this never fit in a note, so no more are collected.
 const MOST_NAMES: usize = 400;
+pub(super) const NONE: &str = "The result has no fields.";
 
 /// A sentence that names the fields at each of `parents`, and then deeper ones while there is room.
 pub(super) fn under<'a>(
@@ -41,7 +42,7 @@ pub(super) fn under<'a>(
         }
     }
     match names[..] {
-        [] => "The result has no fields.".into(),
+        [] => NONE.into(),
         _ => format!("Its fields are {}.", json::listed(names, most_bytes)),
     }
 }

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::json;
 
-/// An item that is too large by itself is shortened too, and so are the items inside it.
+/// A large item is given in parts too, and so are the large items inside it.
 const MOST_LEVELS: usize = 4;
+const MOST_NAMED_FIELDS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Part {
@@ -108,18 +109,17 @@ impl Filler {
     fn fields(&mut self, members: &json::Members<'_>, path: &str) -> String {
         let mut taken = Taken::default();
         for (key, value) in members {
-            if self.is_wanted() {
-                self.offer(
-                    &mut taken,
-                    &(json::quote(key) + ":"),
-                    value,
-                    &inner_path(path, key),
-                );
-            } else {
-                self.pass(&mut taken);
-            }
+            let (quoted, inner) = (json::quote(key) + ":", inner_path(path, key));
+            self.offer(&mut taken, &quoted, value, &inner);
         }
-        self.note(&taken, "fields", path);
+        if taken.count == 0 && taken.total <= MOST_NAMED_FIELDS {
+            let names = members
+                .iter()
+                .map(|(key, _)| called(&inner_path(path, key)));
+            self.part.left_out.extend(names);
+        } else {
+            self.note(&taken, "fields", path);
+        }
         taken.text
     }
 
@@ -150,9 +150,9 @@ impl Filler {
             // Every part has at least one piece, so that the next one starts further on.
             self.is_full |= self.is_wanted() && line.len() > self.room && self.has_piece();
             if self.is_wanted() {
-                self.take(&mut taken, &[line]);
+                self.take(&mut taken, &[line], 1);
             } else {
-                self.pass(&mut taken);
+                self.pass(&mut taken, 1);
             }
         }
         taken
@@ -163,30 +163,52 @@ impl Filler {
         let comma = if taken.text.is_empty() { "" } else { "," };
         let fits = comma.len() + key.len() + value.len() <= self.room;
         self.is_full |= self.is_wanted() && !fits && self.has_piece();
-        if !self.is_wanted() {
-            self.pass(taken);
-        } else if fits {
-            self.take(taken, &[comma, key, value]);
+        // A large value counts as all the pieces inside it, so that `_skip` can lead into it.
+        let is_large = self.levels > 0 && value.len() > self.budget / 3;
+        let inside = is_large.then(|| self.inside(value, usize::MAX, 0, path).total);
+        let (start, count) = (self.part.total, inside.unwrap_or(1).max(1));
+        if self.is_full || self.skip >= start + count {
+            self.pass(taken, count);
+        } else if fits && self.skip <= start {
+            self.take(taken, &[comma, key, value], count);
         } else {
-            let start = self.start_of(value, self.room.saturating_sub(key.len()), path);
-            self.take(taken, &[if start.is_empty() { "" } else { key }, &start]);
-            (self.is_full, self.part.has_cut_piece) = (true, true);
+            let room = self.room.saturating_sub(key.len());
+            let part = match is_large {
+                true => self.inside(value, self.skip.saturating_sub(start), room, path),
+                false => self.start_of(value, room, path),
+            };
+            let key = if part.text.is_empty() { "" } else { key };
+            self.take(taken, &[key, &part.text], count);
+            self.room = self.room.saturating_sub(part.excerpts.len());
+            self.part.excerpts += &part.excerpts;
+            self.part.left_out.extend(part.left_out);
+            self.part.has_cut_piece |= part.has_cut_piece;
+            // Items after one that has no text here would seem to stand in its place.
+            self.is_full = part.has_cut_piece || part.end < part.total || part.text.is_empty();
+            if is_large && part.end < part.total {
+                self.part.end = start + part.end;
+            }
         }
     }
 
-    /// As much as fits of a piece that is too large by itself.
-    fn start_of(&mut self, piece: &str, room: usize, path: &str) -> String {
+    fn inside(&self, value: &str, skip: usize, room: usize, path: &str) -> Part {
+        Self::new(skip, room, self.budget / 2, self.levels - 1).json(value, path)
+    }
+
+    /// As much as fits of a piece that counts as one, and still is too large for a part.
+    fn start_of(&self, piece: &str, room: usize, path: &str) -> Part {
         const LEAST_ROOM: usize = 200;
-        if self.levels == 0 || room < LEAST_ROOM {
-            self.part
-                .left_out
-                .push(format!("a value in {}", called(path)));
-            return String::new();
+        let part = match self.levels == 0 || room < LEAST_ROOM {
+            true => Part {
+                left_out: vec![format!("a value in {}", called(path))],
+                ..Part::default()
+            },
+            false => Self::new(0, room, room, self.levels - 1).json(piece, path),
+        };
+        Part {
+            has_cut_piece: true,
+            ..part
         }
-        let inner = Self::new(0, room, room, self.levels - 1).json(piece, path);
-        self.part.excerpts += &inner.excerpts;
-        self.part.left_out.extend(inner.left_out);
-        inner.text
     }
 
     fn is_wanted(&self) -> bool {
@@ -197,23 +219,23 @@ impl Filler {
         self.part.end > self.skip
     }
 
-    fn take(&mut self, taken: &mut Taken, texts: &[&str]) {
+    fn take(&mut self, taken: &mut Taken, texts: &[&str], pieces: usize) {
         for text in texts {
             taken.text += text;
             self.room = self.room.saturating_sub(text.len());
         }
         (taken.count, taken.total) = (taken.count + 1, taken.total + 1);
-        self.part.total += 1;
+        self.part.total += pieces;
         self.part.end = self.part.total;
     }
 
-    fn pass(&mut self, taken: &mut Taken) {
+    fn pass(&mut self, taken: &mut Taken, pieces: usize) {
         if self.part.total < self.skip {
             taken.before += 1;
-            self.part.end += 1;
+            self.part.end += pieces;
         }
         taken.total += 1;
-        self.part.total += 1;
+        self.part.total += pieces;
     }
 
     fn note(&mut self, taken: &Taken, noun: &str, path: &str) {
@@ -232,7 +254,7 @@ impl Filler {
         };
         let words = format!("{which} {total} {noun} of {}", called(path));
         // What is missing of the list itself matters more than what is missing inside its item.
-        let place = if self.part.has_cut_piece && count > 0 {
+        let place = if count > 0 {
             0
         } else {
             self.part.left_out.len()

@@ -6,7 +6,7 @@ use super::{names, part::Part};
 use crate::json::{self, Kind, Tree};
 
 /// What the fixed words of a note can take.
-const WORDS_BYTES: usize = 420;
+const WORDS_BYTES: usize = 460;
 
 /// What the model can do to see more.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +74,14 @@ pub(super) fn shorten(
         Tree::parse(text).filter(|_| is_json && is_shortened && next != Next::Nothing)
     {
         let fields = names::under(tree.root(), iter::once(&[][..]), fields_bytes);
-        note += &format!(" `_fields` makes it smaller. {fields}");
+        if fields != names::NONE {
+            let restart = if next == Next::Skip {
+                ", but then `_skip` counts anew, from 0"
+            } else {
+                ""
+            };
+            note += &format!(" `_fields` makes it smaller{restart}. {fields}");
+        }
     }
     Some(note + &part.excerpts)
 }

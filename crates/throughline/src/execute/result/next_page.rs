@@ -10,13 +10,35 @@ use memchr::memmem::Finder;
 use crate::{
     json::{self, Kind},
     operation::Location,
-    plan::{Field, RequestPlan},
+    plan::{Field, RequestPlan, SKIP_ARGUMENT},
     schema::Types,
 };
 
-/// A larger object holds the data, and not the facts about its pages.
-const LARGEST_PAGING_OBJECT: usize = 16 << 10;
-const DEEPEST: usize = 3;
+/// GraphQL has its facts at `data.issues.pageInfo.endCursor`.
+const DEEPEST: usize = 4;
+const MOST_FACTS: usize = 12;
+
+/// A field of an answer that is about its pages.
+pub(in crate::execute) struct Fact<'a> {
+    pub(in crate::execute) path: String,
+    /// JSON text.
+    pub(in crate::execute) value: &'a str,
+    meaning: Meaning,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    More,
+    NoMore,
+    /// It takes knowledge of the API to tell, as with a page's number or a total.
+    Unclear,
+}
+
+/// Whether the facts say that there is a next page. Some APIs give a cursor on the last page too.
+pub(in crate::execute) fn has_more(facts: &[Fact<'_>]) -> bool {
+    let has = |meaning| facts.iter().any(|fact| fact.meaning == meaning);
+    has(Meaning::More) && !has(Meaning::NoMore)
+}
 
 /// How to get the page that a `Link` header or the answer gives the address of.
 pub(super) fn note(
@@ -35,10 +57,12 @@ pub(super) fn note(
     in_query().find_map(Field::argument)?;
     let in_answer = || {
         WORDS.iter().find_map(|word| word.find(answer.as_bytes()))?;
-        let mut texts = signs(answer)
+        let facts = Some(facts(answer)).filter(|facts| has_more(facts))?;
+        let signs = facts
             .into_iter()
-            .filter_map(|(_, value)| json::string(value));
-        texts.find(|text| text.contains('?') && text.contains('='))
+            .filter(|fact| fact.meaning == Meaning::More);
+        let mut texts = signs.filter_map(|fact| json::string(fact.value));
+        texts.find(|text| text.contains('=') && is_of_route(text, plan))
     };
     let address = in_link(headers).map(Cow::from).or_else(in_answer)?;
     let (_, query) = address.split('#').next()?.split_once('?')?;
@@ -74,6 +98,8 @@ pub(super) fn note(
     }
     let mut note = "This is one page, and there is a next one.".to_owned();
     if !changed.is_empty() {
+        // The next page must be read from its start.
+        changed.extend(json::member(&given, SKIP_ARGUMENT).map(|_| (SKIP_ARGUMENT, "0".into())));
         note += &format!(
             " To get it, call again with these arguments changed: {}",
             json::object(changed)
@@ -86,6 +112,17 @@ pub(super) fn note(
         );
     }
     Some(note)
+}
+
+/// Whether an address with a query ends as the tool's route does. A proxy may have changed the rest.
+fn is_of_route(address: &str, plan: &RequestPlan) -> bool {
+    fn last(path: &str) -> &str {
+        let mut segments = path.trim_end_matches('/').rsplit('/');
+        segments.next().unwrap_or_default()
+    }
+    let own = last(&plan.route.template);
+    (address.split_once('?'))
+        .is_some_and(|(path, _)| path.is_empty() || own.contains('{') || last(path) == own)
 }
 
 /// The target of the link whose relation is `next` (RFC 8288).
@@ -103,55 +140,78 @@ fn in_link(headers: &HeaderMap) -> Option<&str> {
         name.trim().eq_ignore_ascii_case("rel")
             && relations.any(|one| one.eq_ignore_ascii_case("next"))
     };
-    links.find_map(|(target, parameters)| parameters.split(';').any(is_next).then_some(target))
+    // Sentry links to a next page from the last one too, and marks it as empty.
+    let leads_on = |parameters: &str| {
+        parameters.split(';').any(is_next) && !parameters.contains(r#"results="false""#)
+    };
+    links.find_map(|(target, parameters)| leads_on(parameters).then_some(target))
 }
 
-/// The fields that say that there is a next page, each with its path and its JSON text.
-pub(in crate::execute) fn signs(answer: &str) -> Vec<(String, &str)> {
+pub(in crate::execute) fn facts(answer: &str) -> Vec<Fact<'_>> {
     let mut found = Vec::new();
-    add_signs(answer, "", false, DEEPEST, &mut found);
+    add_facts(answer, "", false, DEEPEST, &mut found);
     found
 }
 
-fn add_signs<'a>(
+fn add_facts<'a>(
     object: &'a str,
     prefix: &str,
     is_inside_next: bool,
     depth: usize,
-    found: &mut Vec<(String, &'a str)>,
+    found: &mut Vec<Fact<'a>>,
 ) {
     for (key, value) in json::members(object).unwrap_or_default() {
-        let is_sign = || {
-            is_inside_next && matches!(&*key, "href" | "url" | "uri" | "link" | "after")
-                || names_next(&key)
-        };
-        match Kind::of(value) {
-            Kind::Object if depth > 1 && value.len() <= LARGEST_PAGING_OBJECT => {
-                add_signs(
+        let name: String = json::folded(&key).collect();
+        let is_empty = matches!(value, "null" | "false" | "0" | r#""""#);
+        let meaning = match (&*name, Kind::of(value)) {
+            ("lastevaluatedkey", Kind::Object) => Meaning::More,
+            (_, Kind::Object) if depth > 1 => {
+                add_facts(
                     value,
                     &format!("{prefix}{key}."),
-                    names_next(&key),
+                    names_next(&name),
                     depth - 1,
                     found,
                 );
+                continue;
             }
-            Kind::Object | Kind::Array | Kind::Null => {}
-            _ if matches!(value, "false" | "0" | r#""""#) => {}
-            _ if is_sign() => found.push((format!("{prefix}{key}"), value)),
-            _ => {}
+            (_, Kind::Object | Kind::Array) => continue,
+            ("hasmore" | "hasnext" | "hasnextpage" | "istruncated", Kind::Boolean) if is_empty => {
+                Meaning::NoMore
+            }
+            ("islast" | "last", Kind::Boolean) if !is_empty => Meaning::NoMore,
+            (
+                "hasmore" | "hasnext" | "hasnextpage" | "istruncated" | "islast" | "last",
+                Kind::Boolean,
+            ) => Meaning::More,
+            _ if is_empty => continue,
+            ("endcursor" | "continuationtoken" | "continue", _) => Meaning::More,
+            ("href" | "url" | "uri" | "link" | "after", _) if is_inside_next => Meaning::More,
+            _ if names_next(&name) => Meaning::More,
+            (
+                "cursor" | "offset" | "page" | "pages" | "pagecount" | "lastpage" | "startat"
+                | "total" | "totalcount" | "totalpages",
+                _,
+            ) => Meaning::Unclear,
+            _ => continue,
+        };
+        if found.len() < MOST_FACTS {
+            let path = format!("{prefix}{key}");
+            found.push(Fact {
+                path,
+                value,
+                meaning,
+            });
         }
     }
 }
 
-fn names_next(key: &str) -> bool {
-    let key: String = json::folded(key).collect();
-    let rest = key.trim_start_matches("odata").strip_prefix("next");
+/// `name` is folded.
+fn names_next(name: &str) -> bool {
+    let rest = name.trim_start_matches("odata").strip_prefix("next");
     let rest = rest.map(|rest| rest.trim_start_matches("page"));
     matches!(
         rest,
-        Some("" | "cursor" | "token" | "offset" | "link" | "url" | "uri" | "href")
-    ) || matches!(
-        &*key,
-        "hasmore" | "hasnext" | "hasnextpage" | "endcursor" | "continuationtoken"
+        Some("" | "cursor" | "token" | "marker" | "offset" | "link" | "url" | "uri" | "href")
     )
 }

@@ -31,24 +31,55 @@ pub(super) fn failure(text: &str) -> Option<String> {
 }
 
 pub(super) fn job_state(text: &str) -> Option<JobState> {
+    state_within(text, 2)
+}
+
+fn state_within(object: &str, depth: usize) -> Option<JobState> {
     let folded = |text: &str| json::folded(text).collect::<String>();
-    json::members(text)?
-        .into_iter()
-        .find_map(|(key, value)| match &*folded(&key) {
-            "status" | "state" | "phase" | "jobstatus" | "taskstatus" => {
-                named(&folded(&json::string(value)?))
-            }
-            _ => None,
-        })
+    let mut members = json::members(object).filter(|_| depth > 0)?.into_iter();
+    members.find_map(|(key, value)| match &*folded(&key) {
+        "status" | "state" | "phase" | "jobstatus" | "taskstatus" => match json::string(value) {
+            Some(status) => named(&folded(&status)),
+            None => state_within(value, depth - 1),
+        },
+        "done" if value == "false" => Some(JobState::Running),
+        _ => None,
+    })
 }
 
 fn named(status: &str) -> Option<JobState> {
     Some(match status {
-        "accepted" | "enqueued" | "executing" | "inprogress" | "notstarted" | "pending"
-        | "processing" | "queued" | "retrying" | "running" | "scheduled" | "started"
-        | "starting" | "submitted" | "waiting" | "working" => JobState::Running,
-        "error" | "errored" | "failed" | "failure" | "timedout" => JobState::Failed,
-        "aborted" | "canceled" | "cancelled" => JobState::Cancelled,
+        "accepted" | "deferred" | "enqueued" | "inprogress" | "notstarted" | "queued" | "retry"
+        | "scheduled" | "started" | "submitted" => JobState::Running,
+        "error" | "errored" | "expired" | "failed" | "failure" | "timedout" => JobState::Failed,
+        "aborted" | "canceled" | "cancelled" | "revoked" => JobState::Cancelled,
+        // APIs name their own steps, such as `validating` or `building`.
+        _ if status.ends_with("ing") => JobState::Running,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{JobState, job_state};
+
+    #[test]
+    fn the_state_of_a_job_is_found_in_its_usual_forms() {
+        for (text, state) in [
+            (r#"{"status":"Validating"}"#, Some(JobState::Running)),
+            (r#"{"status":{"state":"RUNNING"}}"#, Some(JobState::Running)),
+            (
+                r#"{"name":"operations/7","done":false}"#,
+                Some(JobState::Running),
+            ),
+            (r#"{"state":"REVOKED"}"#, Some(JobState::Cancelled)),
+            (r#"{"job_status":"timed_out"}"#, Some(JobState::Failed)),
+            (
+                r#"{"status":"succeeded","steps":{"status":"failed"}}"#,
+                None,
+            ),
+        ] {
+            assert_eq!(job_state(text), state, "{text}");
+        }
+    }
 }

@@ -123,14 +123,67 @@ fn the_fields_of_a_map_are_its_items() {
 }
 
 #[test]
-fn an_item_that_is_too_large_by_itself_says_so_and_holds_up_no_other() {
-    let items = json!([{ "id": 1 }, { "id": 2, "log": "x".repeat(9_000) }, { "id": 3 }]);
-    let parts = parts(serving("application/json", items.to_string(), 2_000), 2_000);
-    assert_eq!(
-        json!(list_at(&parts, "")),
-        json!([{ "id": 1 }, { "id": 2 }, { "id": 3 }])
+fn skipping_leads_through_an_item_that_is_too_large_by_itself() {
+    let points = |first: u32| (first..first + 1_500).collect::<Vec<_>>();
+    let items = json!([{ "id": 1 }, { "id": 2, "points": points(0) }, { "id": 3, "points": points(1_500) }, { "id": 4 }]);
+    for budget in [2_000, 3_000, 8_000] {
+        let parts = parts(
+            serving("application/json", items.to_string(), budget),
+            budget,
+        );
+        let shown = list_at(&parts, "");
+        let mut ids: Vec<_> = shown
+            .iter()
+            .filter_map(|item| item["id"].as_u64())
+            .collect();
+        ids.dedup();
+        assert_eq!(ids, [1, 2, 3, 4]);
+        let inside = shown.iter().filter_map(|item| item["points"].as_array());
+        assert_eq!(
+            json!(inside.flatten().collect::<Vec<_>>()),
+            json!([points(0), points(1_500)].concat())
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_next_page_starts_at_its_first_item_and_is_not_lost_to_fields() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Paging {
+        page: usize,
+    }
+    let answers = [
+        json!({ "rows": [{ "id": 1 }], "next": "/rows?page=1" }),
+        json!({ "data": { "issues": { "rows": [], "pageInfo": { "endCursor": "abc", "hasNextPage": true } } } }),
+        json!({ "rows": [{ "id": 1 }], "isLast": false }),
+        json!({ "rows": [{ "id": 1 }], "page": 1, "total_pages": 5 }),
+        json!({ "rows": [{ "id": 1 }], "has_more": false, "next_cursor": "zz" }),
+        json!({ "rows": [{ "id": 1 }], "next": "https://blog.example/post?page=7" }),
+    ];
+    let read = tool!(
+        "read",
+        "Reads.",
+        move |axum::extract::Query(paging): axum::extract::Query<Paging>| {
+            std::future::ready(axum::Json(answers[paging.page].clone()))
+        }
     );
-    assert!(texts(&parts[1])[1].contains("too large by itself"));
+    let client = compact(Router::new().route("/rows", get(read)), Limits::default()).test_client();
+    for (page, words, is_said) in [
+        (0, r#"{"page":1,"_skip":0}"#, true),
+        (
+            1,
+            "more beyond this page: `data.issues.pageInfo.endCursor` is \"abc\"",
+            true,
+        ),
+        (2, "more beyond this page: `isLast` is false", true),
+        (3, "`total_pages` is 5", true),
+        (4, "more beyond", false),
+        (5, "call again", false),
+    ] {
+        let arguments = json!({ "page": page, "_skip": 0, "_fields": ["rows.id"] });
+        let notes = texts(&client.call("read", arguments).await.unwrap()).concat();
+        assert_eq!(notes.contains(words), is_said, "{notes}");
+    }
 }
 
 #[tokio::test]

@@ -82,7 +82,7 @@ async fn the_next_page_is_given_as_arguments(pair: Pair) {
     });
     let api = Router::new()
         .route("/a", get(linked))
-        .route("/b", get(inside));
+        .route("/v2/a", get(inside));
     let server = pair.serve(Mcp::new(api).compact().allow_anonymous()).await;
     let call = async |name, arguments| server.client().call(name, arguments).await.result();
 

@@ -81,6 +81,13 @@ async fn a_redirect_says_who_sent_it(pair: Pair) {
             true,
             "sign-in page",
         ),
+        (
+            &ann,
+            "add",
+            json!({ "body": "/auth/keys/7" }),
+            false,
+            "Location: /auth/keys/7",
+        ),
         (&ann, "leave", json!({}), false, "Location: /login"),
         (&ann, "moved", json!({}), true, "may have happened"),
     ] {
