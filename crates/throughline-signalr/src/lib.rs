@@ -45,6 +45,7 @@ mod endpoint;
 mod error;
 mod filter;
 mod options;
+mod origin;
 mod protocol;
 mod registry;
 mod server;

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-/// One hub's limits. Each is described at its setter on `HubServer`.
+use crate::origin::Origin;
+
+/// One hub's settings. Each is described at its setter on `HubServer`.
 #[derive(Debug, Clone)]
 pub(crate) struct Options {
     pub(crate) keep_alive: Duration,
@@ -19,6 +21,7 @@ pub(crate) struct Options {
     pub(crate) max_unread_items: usize,
     pub(crate) max_unused_connections: usize,
     pub(crate) max_connections: usize,
+    pub(crate) allowed_origins: Vec<Origin>,
 }
 
 impl Default for Options {
@@ -40,6 +43,7 @@ impl Default for Options {
             max_unread_items: 32,
             max_unused_connections: 10_000,
             max_connections: 100_000,
+            allowed_origins: Vec::new(),
         }
     }
 }

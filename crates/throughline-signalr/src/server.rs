@@ -13,6 +13,7 @@ use crate::endpoint::{Endpoint, Identify};
 use crate::error::HubError;
 use crate::filter::{Invocation, Next, Reply};
 use crate::options::Options;
+use crate::origin::Origin;
 
 /// Every duration is capped at one year, so that adding it to an `Instant` cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -112,6 +113,36 @@ impl<S: Clone + Send + Sync + 'static> HubServer<S> {
                     .map_err(IntoResponse::into_response)
             })
         }));
+        self
+    }
+
+    /// Lets the pages of another origin use this hub with the browser's cookies. Call it once for
+    /// each origin.
+    ///
+    /// A request that has both a `Cookie` and an `Origin` header gets 403, unless that origin is
+    /// the hub's own or is given here. This adds no CORS headers, which such a page also needs for
+    /// every request but a WebSocket.
+    ///
+    /// ```
+    /// # use throughline_signalr::{HubServer, hub};
+    /// # struct ChatHub;
+    /// # #[hub] impl ChatHub {}
+    /// let chat: HubServer = HubServer::new(ChatHub).allow_origin("https://app.example.com");
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `origin` is not `scheme://host` or `scheme://host:port`.
+    #[track_caller]
+    pub fn allow_origin(mut self, origin: impl AsRef<str>) -> Self {
+        let origin = origin.as_ref();
+        let Some(parsed) = Origin::parse(origin) else {
+            panic!(
+                "`allow_origin` cannot take {origin:?}: write `scheme://host` or \
+                 `scheme://host:port`, with no wildcard, path or slash at the end"
+            );
+        };
+        self.options.allowed_origins.push(parsed);
         self
     }
 

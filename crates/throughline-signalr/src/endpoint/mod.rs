@@ -26,6 +26,7 @@ use crate::connection::{Connection, random_id};
 use crate::definition::Definition;
 use crate::dispatch::{Dispatcher, Transport};
 use crate::options::Options;
+use crate::origin;
 use crate::registry::Membership;
 use crate::transport::memory::{InMemory, Link};
 use crate::transport::{self, websocket};
@@ -146,9 +147,16 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         }
     }
 
-    /// Runs the hub's guards and `identify`. Every request to the hub goes through this first.
+    /// Checks the origin, and runs the hub's guards and `identify`. Every request to the hub goes
+    /// through this first.
     async fn admit(&self, request: Request, state: S) -> Result<(Admitted<S>, Body), Response> {
         let (mut parts, body) = request.into_parts();
+        // An in-memory caller is not a web page, and the MCP endpoint has its own list of origins.
+        let in_memory = parts.extensions.get::<InMemory>().is_some();
+        if !in_memory {
+            origin::check(&parts, &self.options.allowed_origins)
+                .map_err(IntoResponse::into_response)?;
+        }
         move_token_to_header(&mut parts);
         request::detach(&mut parts);
         let user = self

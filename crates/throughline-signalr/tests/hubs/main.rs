@@ -5,6 +5,7 @@ mod client_results;
 mod lifecycle;
 mod limits;
 mod liveness;
+mod origins;
 mod paths;
 mod support;
 mod websocket;
