@@ -1,5 +1,6 @@
 //! The state of a connection that is shared between its own task and the code that sends to it.
 
+mod credentials;
 mod outbox;
 mod questions;
 
@@ -12,6 +13,7 @@ use futures_util::task::AtomicWaker;
 use http::Extensions;
 use http::request::Parts;
 
+pub(crate) use self::credentials::Credentials;
 pub(crate) use self::outbox::{Outbox, Pressure};
 use self::questions::Questions;
 use crate::options::Options;
@@ -28,6 +30,8 @@ pub(crate) struct Connection {
     pub(crate) data: Mutex<Extensions>,
     /// `Some` only for an in-memory connection, such as the one that an MCP tool call opens.
     pub(crate) capture: Option<Box<Capture>>,
+    /// `None` if the hub has no guard, and for an in-memory connection.
+    pub(crate) credentials: Option<Box<Credentials>>,
     ending: OnceLock<Ending>,
     /// Set by `Context::abort`. It is kept apart from `ending`, because an abort must drop the
     /// queued calls even if the connection was already ending for another reason.
@@ -51,6 +55,8 @@ pub(crate) enum Ending {
     /// An in-memory caller no longer wants its call.
     Cancelled,
     Aborted,
+    /// One of the hub's guards was asked again, and refused, panicked or stalled.
+    Refused,
     Shutdown,
     TimedOut,
     TooSlow,
@@ -78,6 +84,7 @@ impl Connection {
             questions: Questions::default(),
             data: Mutex::default(),
             capture: None,
+            credentials: None,
             ending: OnceLock::new(),
             is_aborted: AtomicBool::new(false),
             task: AtomicWaker::new(),

@@ -7,7 +7,9 @@ pub(crate) mod returned;
 use std::any::Any;
 use std::fmt;
 
+use axum::response::Response;
 use futures_util::future::BoxFuture;
+use http::request::Parts;
 
 pub use self::binder::Binder;
 pub(crate) use self::parameter::Role;
@@ -64,6 +66,13 @@ impl<S> Definition<S> {
             on_connect: None,
             on_disconnect: None,
         }
+    }
+
+    pub(crate) async fn run_guards(&self, parts: &mut Parts, state: &S) -> Result<(), Response> {
+        for guard in &self.guards {
+            guard(parts, state).await?;
+        }
+        Ok(())
     }
 
     pub(crate) fn find(&self, target: &str) -> Option<&Method<S>> {

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
 
 use super::dispatcher::{Dispatcher, contained};
+use super::recheck::Recheck;
 use crate::clients::Context;
 use crate::connection::{Connection, Ending};
 use crate::definition::{Binder, Method, Role};
@@ -40,11 +41,15 @@ pub(super) struct Calls<'a, S> {
 }
 
 impl<'a, S: Send + Sync + 'static> Calls<'a, S> {
-    pub(super) fn new(dispatcher: &'a Dispatcher<S>, membership: &'a Membership, state: S) -> Self {
+    pub(super) fn new(
+        dispatcher: &'a Dispatcher<S>,
+        membership: &'a Membership,
+        state: Arc<S>,
+    ) -> Self {
         Self {
             dispatcher,
             membership,
-            state: Arc::new(state),
+            state,
             in_order: VecDeque::new(),
             first_has_begun: false,
             streaming: FuturesUnordered::new(),
@@ -112,7 +117,14 @@ impl<'a, S: Send + Sync + 'static> Calls<'a, S> {
             uploads,
             stream_id.clone().unwrap_or_default(),
         );
+        // The check runs when the call's turn comes, because a call may be queued for a long time.
+        // It is boxed, so that it does not add to the size of an unguarded call.
+        let check = Recheck::new(&self.dispatcher.definition, connection, &self.state)
+            .map(|recheck| Box::pin(async move { recheck.check().await }));
         let work = contained(async move {
+            if let Some(check) = check {
+                check.await?;
+            }
             let body = (method.prepare)(binder).await?;
             match filtered {
                 Some(invocation) => filter::wrap(filters, &invocation, body).await,
@@ -276,7 +288,11 @@ impl<'a, S: Send + Sync + 'static> Calls<'a, S> {
                 self.in_order.clear();
                 self.streaming.clear();
             }
-            Ending::Aborted | Ending::TimedOut | Ending::TooSlow | Ending::Failed(_) => {
+            Ending::Aborted
+            | Ending::Refused
+            | Ending::TimedOut
+            | Ending::TooSlow
+            | Ending::Failed(_) => {
                 self.in_order.truncate(usize::from(self.first_has_begun));
             }
         }

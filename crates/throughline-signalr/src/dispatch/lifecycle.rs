@@ -6,6 +6,7 @@ use tokio::time::timeout;
 
 use super::dispatcher::{Dispatcher, contained};
 use super::link::Transport;
+use super::recheck::REFUSED;
 use super::session::Session;
 use crate::clients::Context;
 use crate::connection::{Connection, Ending};
@@ -144,6 +145,7 @@ async fn handshake(
 fn explain(ending: &Ending) -> Option<&str> {
     match ending {
         Ending::Left | Ending::Cancelled | Ending::Aborted => None,
+        Ending::Refused => Some(REFUSED),
         Ending::Shutdown => Some("The server is shutting down."),
         Ending::TimedOut => Some("The server has not heard from the client for too long."),
         Ending::TooSlow => Some("The client fell too far behind in reading its messages."),
@@ -155,7 +157,7 @@ fn farewell(ending: &Ending) -> Option<Record> {
     let allow_reconnect = match ending {
         Ending::Left | Ending::Cancelled => return None,
         Ending::Aborted | Ending::Failed(_) => false,
-        Ending::Shutdown | Ending::TimedOut | Ending::TooSlow => true,
+        Ending::Refused | Ending::Shutdown | Ending::TimedOut | Ending::TooSlow => true,
     };
     Some(protocol::close(explain(ending), allow_reconnect))
 }

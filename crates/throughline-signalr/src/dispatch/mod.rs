@@ -7,6 +7,7 @@ mod dispatcher;
 mod lifecycle;
 mod link;
 mod read_ahead;
+mod recheck;
 mod session;
 mod timers;
 

@@ -1,4 +1,5 @@
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::task::{self, Poll, Waker, ready};
 
 use bytes::Bytes;
@@ -10,6 +11,7 @@ use super::calls::Calls;
 use super::dispatcher::{Dispatcher, contained};
 use super::link::Transport;
 use super::read_ahead::Backlog;
+use super::recheck::Recheck;
 use super::timers::Timers;
 use crate::clients::Context;
 use crate::connection::{Connection, Ending};
@@ -28,6 +30,8 @@ pub(super) struct Session<'a, S> {
     /// Records that were read while looking for a client result, and have yet to be handled.
     backlog: Option<Box<Backlog>>,
     timers: Timers,
+    /// The regular checks of the hub's guards, if it has any.
+    rechecks: Option<BoxFuture<'a, ()>>,
     hook: ConnectHook,
     calls: Calls<'a, S>,
 }
@@ -53,11 +57,14 @@ impl<'a, S: Send + Sync + 'static> Session<'a, S> {
             }
             None => ConnectHook::Passed,
         };
+        let state = Arc::new(state);
         Self {
             connection,
             framer,
             backlog: None,
             timers: Timers::new(&connection.options, !proves_liveness),
+            rechecks: Recheck::new(&dispatcher.definition, connection, &state)
+                .map(|recheck| recheck.regularly().boxed()),
             hook,
             calls: Calls::new(dispatcher, membership, state),
         }
@@ -97,6 +104,8 @@ impl<'a, S: Send + Sync + 'static> Session<'a, S> {
     ) -> Result<(), Ending> {
         self.timers
             .poll(self.connection, transport, self.calls.has_room(), cx)?;
+        self.rechecks
+            .take_if(|rechecks| rechecks.poll_unpin(cx).is_ready());
         for _ in 0..STEPS_PER_TURN {
             if let Some(ending) = self.connection.ending() {
                 return Err(ending.clone());
@@ -219,6 +228,8 @@ impl<'a, S: Send + Sync + 'static> Session<'a, S> {
 
     /// Drops the calls that should not outlast a connection that ends in this way.
     pub(super) fn stop(&mut self, ending: &Ending) {
+        // A check that is no longer polled could hold a lock that the remaining calls need.
+        self.rechecks = None;
         self.calls.stop(ending);
     }
 

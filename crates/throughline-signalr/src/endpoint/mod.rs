@@ -22,7 +22,7 @@ use tower::ServiceExt;
 use self::tokens::{Claim, Found, IN_USE, Owner, Refusal, Tokens};
 use crate::access_token::move_token_to_header;
 use crate::clients::HubHandle;
-use crate::connection::{Connection, random_id};
+use crate::connection::{Connection, Credentials, random_id};
 use crate::definition::Definition;
 use crate::dispatch::{Dispatcher, Transport};
 use crate::options::Options;
@@ -49,6 +49,8 @@ pub struct Endpoint<S> {
 /// A request that the hub's guards have let in.
 struct Admitted<S> {
     parts: Parts,
+    /// The request as it was before the guards ran, if they are to be asked again.
+    untouched: Option<Arc<Parts>>,
     user: Option<Arc<str>>,
     state: S,
 }
@@ -138,9 +140,7 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         parts: &mut Parts,
         state: &S,
     ) -> Result<Option<String>, Response> {
-        for guard in &self.definition().guards {
-            guard(parts, state).await?;
-        }
+        self.definition().run_guards(parts, state).await?;
         match &self.identify {
             Some(identify) => identify(parts, state).await,
             None => Ok(None),
@@ -159,11 +159,21 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         }
         move_token_to_header(&mut parts);
         request::detach(&mut parts);
+        // The copy is made first, because a guard may take a header away or store its verdict. An
+        // in-memory connection needs none, because it makes its one call at once.
+        let asks_again = !in_memory && !self.definition().guards.is_empty();
+        let untouched = asks_again.then(|| Arc::new(parts.clone()));
         let user = self
             .run_hub_guards(&mut parts, &state)
             .await?
             .map(Arc::from);
-        Ok((Admitted { parts, user, state }, body))
+        let admitted = Admitted {
+            parts,
+            untouched,
+            user,
+            state,
+        };
+        Ok((admitted, body))
     }
 
     async fn negotiate(&self, request: Request, state: S) -> Result<Response> {
@@ -213,29 +223,33 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
             "This is a SignalR hub. The request needs the 'id' that negotiation gives.",
         ))?;
         let events = request::accepts_events(&admitted.parts);
-        Ok(
-            match (method, self.tokens.find(&token, &admitted.owner())?) {
-                (Method::GET, Found::Unused) => {
-                    self.open_http(admitted, self.tokens.claim(&token)?, events)?
+        let found = self.tokens.find(&token, &admitted.owner())?;
+        if let Found::Http(exchange) = &found
+            && let Some(request) = admitted.untouched.take()
+        {
+            exchange.renew(request);
+        }
+        Ok(match (method, found) {
+            (Method::GET, Found::Unused) => {
+                self.open_http(admitted, self.tokens.claim(&token)?, events)?
+            }
+            (Method::GET, Found::Http(exchange)) if !events => {
+                exchange.poll().await.ok_or(IN_USE)?
+            }
+            (Method::POST, Found::Http(exchange)) => exchange.post(body).await,
+            (Method::POST, Found::Unused) => {
+                (StatusCode::CONFLICT, "Open a transport before sending.").into_response()
+            }
+            (Method::DELETE, found @ (Found::Http(_) | Found::Unused)) => {
+                self.tokens.forget(&token);
+                if let Found::Http(exchange) = found {
+                    exchange.leave();
                 }
-                (Method::GET, Found::Http(exchange)) if !events => {
-                    exchange.poll().await.ok_or(IN_USE)?
-                }
-                (Method::POST, Found::Http(exchange)) => exchange.post(body).await,
-                (Method::POST, Found::Unused) => {
-                    (StatusCode::CONFLICT, "Open a transport before sending.").into_response()
-                }
-                (Method::DELETE, found @ (Found::Http(_) | Found::Unused)) => {
-                    self.tokens.forget(&token);
-                    if let Found::Http(exchange) = found {
-                        exchange.leave();
-                    }
-                    StatusCode::ACCEPTED.into_response()
-                }
-                (Method::HEAD, _) => StatusCode::METHOD_NOT_ALLOWED.into_response(),
-                _ => IN_USE.into_response(),
-            },
-        )
+                StatusCode::ACCEPTED.into_response()
+            }
+            (Method::HEAD, _) => StatusCode::METHOD_NOT_ALLOWED.into_response(),
+            _ => IN_USE.into_response(),
+        })
     }
 
     async fn open_websocket(
@@ -289,9 +303,15 @@ impl<S: Clone + Send + Sync + 'static> Endpoint<S> {
         admitted: Admitted<S>,
         in_memory: bool,
     ) -> Result<Registered<S>, Refusal> {
-        let Admitted { parts, user, state } = admitted;
+        let Admitted {
+            parts,
+            untouched,
+            user,
+            state,
+        } = admitted;
         let mut connection = Connection::new(id, user, parts, self.options.clone());
         connection.capture = in_memory.then(Box::default);
+        connection.credentials = untouched.map(|request| Box::new(Credentials::new(request)));
         let membership = self
             .handle
             .registry

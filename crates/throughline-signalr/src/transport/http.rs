@@ -14,6 +14,7 @@ use futures_util::future::{BoxFuture, MaybeDone, maybe_done};
 use futures_util::{FutureExt, StreamExt, stream};
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName};
+use http::request::Parts;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::time::{Sleep, sleep, timeout};
 
@@ -83,6 +84,13 @@ pub(crate) fn open(connection: Arc<Connection>, long_polling: bool) -> (Arc<Exch
 }
 
 impl Exchange {
+    /// Makes `request` the one that the hub's guards are asked about from now on.
+    pub(crate) fn renew(&self, request: Arc<Parts>) {
+        if let Some(credentials) = &self.connection.credentials {
+            credentials.renew(request);
+        }
+    }
+
     pub(crate) async fn post(&self, body: Body) -> Response {
         let patience = self.connection.options.client_timeout;
         let Ok(frames) = timeout(patience, self.frames.lock()).await else {

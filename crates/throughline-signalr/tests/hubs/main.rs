@@ -2,6 +2,7 @@
 
 mod access;
 mod client_results;
+mod guards;
 mod lifecycle;
 mod limits;
 mod liveness;

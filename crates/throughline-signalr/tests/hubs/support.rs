@@ -43,7 +43,7 @@ impl Shared {
 
 /// Like token claims, it is both an extractor and `Deserialize`. Its token is `NAME` or `NAME.x`.
 #[derive(Deserialize)]
-pub(crate) struct User(String);
+pub(crate) struct User(pub(crate) String);
 
 impl FromRequestParts<Shared> for User {
     type Rejection = StatusCode;
