@@ -12,7 +12,7 @@ export class User {
   /** @param {{ params: { message: string } }} request */
   answer = async ({ params }) => {
     this.shown.push(params.message);
-    return this.action === "accept" ? { action: this.action, content: {} } : { action: this.action };
+    return this.action === "accept" ? { action: this.action, content: { confirm: true } } : { action: this.action };
   };
 }
 

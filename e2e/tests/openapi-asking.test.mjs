@@ -75,7 +75,7 @@ test("two replicas with one key finish each other's confirmations and tasks", as
   const [first, second, stranger] = await Promise.all(keys.map(async (STATE_KEY) => (await serve(t, args, { env: { STATE_KEY } })).mcp));
 
   const { requestState } = await request(first, "tools/call", { name: "start" });
-  const accepted = { name: "start", requestState, inputResponses: { confirm: { action: "accept" } } };
+  const accepted = { name: "start", requestState, inputResponses: { confirm: { action: "accept", content: { confirm: true } } } };
   await assert.rejects(request(stranger, "tools/call", accepted), /not with this server's key/);
   assert.deepEqual(api.requests, []);
 
@@ -93,7 +93,7 @@ test("with no state key, a confirmation outlives a reload", async (t) => {
   process.kill(Number(server.pid), "SIGHUP");
   await until("the reload's end", () => server.output().includes("reloaded;"));
   assert.deepEqual(api.requests, []);
-  await request(server.mcp, "tools/call", { name: "start", requestState, inputResponses: { confirm: { action: "accept" } } });
+  await request(server.mcp, "tools/call", { name: "start", requestState, inputResponses: { confirm: { action: "accept", content: { confirm: true } } } });
   assert.equal(api.requests.length, 1);
 });
 

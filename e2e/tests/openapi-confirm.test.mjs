@@ -32,7 +32,7 @@ test("a confirmation is finished by a replica with the same key, and by no other
   const { api, flags } = await start(t, 'confirm_destructive = true\nstate_key_env = "STATE_KEY"');
   const [first, second, stranger] = await Promise.all(["a", "a", "b"].map((key) => serve(t, flags, { env: { STATE_KEY: key.repeat(32) } })));
   const { requestState, inputRequests } = (await purge(first.mcp)).result;
-  const answer = { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: "accept" } } };
+  const answer = { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: "accept", content: { confirm: true } } } };
   assert.ok((await purge(stranger.mcp, answer)).error);
   assert.equal(api.requests.length, 0);
   assert.equal((await purge(second.mcp, answer)).result.isError, false);

@@ -12,7 +12,7 @@ from mcp.types import ElicitRequestParams, ElicitResult
 
 
 async def main(url: str, token: str, mode: str) -> None:
-    answers = [ElicitResult(action="decline"), ElicitResult(action="accept", content={})]
+    answers = [ElicitResult(action="decline"), ElicitResult(action="accept", content={"confirm": True})]
     shown: list[str] = []
 
     async def answer(context: Any, params: ElicitRequestParams) -> ElicitResult:

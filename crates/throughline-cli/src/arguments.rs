@@ -170,7 +170,7 @@ pub(crate) struct Common {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     compact: Option<bool>,
 
-    /// Ask the user before each call of a destructive tool, such as a PUT, PATCH or DELETE
+    /// Ask the user before each call of a destructive tool, which is any write that does not plainly create
     #[arg(long)]
     confirm_destructive: bool,
 
@@ -204,6 +204,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 impl Common {
     pub(crate) fn into_config(self) -> Result<Config, BoxError> {
+        Ok(self.over_file()?.settle()?)
+    }
+
+    fn over_file(self) -> Result<Config, BoxError> {
         let mut config = match &self.config {
             Some(path) => Config::read(path)?,
             None => Config::default(),
@@ -236,12 +240,12 @@ impl Serve {
     }
 
     pub(crate) fn into_config(self) -> Result<Config, BoxError> {
-        let mut config = self.common.into_config()?;
+        let mut config = self.common.over_file()?;
         config.listen = self.listen.or(config.listen);
         config.allow_anonymous |= self.allow_anonymous;
         config.allow_origins.extend(self.allow_origin);
         config.top.upstream.same_resource |= self.same_resource;
         config.gate.override_with(self.gate);
-        Ok(config)
+        Ok(config.settle()?)
     }
 }

@@ -4,6 +4,7 @@
 use std::{num::NonZeroU64, pin::pin, time::Duration};
 
 use axum::serve::Listener;
+use futures_util::future::{Either, ready};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use throughline::App;
@@ -14,7 +15,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutWriter;
 use tower::Service;
 
-use crate::{config::Limits, oversight};
+use crate::{config::Config, oversight, owner::Peer};
 
 /// The library's default for both `Limits::request_time` and `Limits::unread_time`.
 const DEFAULT_SECONDS: u64 = 30;
@@ -22,22 +23,26 @@ const DEFAULT_SECONDS: u64 = 30;
 /// Timeouts are capped at this, because adding a larger one to the present time could overflow.
 const MOST_SECONDS: u64 = u32::MAX as u64;
 
-/// How long a connection waits for its client. The time that a call takes does not count.
+/// Who may connect, and how long a connection waits for its client. The time that a call takes does
+/// not count.
 #[derive(Clone, Copy)]
-pub(crate) struct Timeouts {
+pub(crate) struct Terms {
+    serves_only_owner: bool,
     /// For a whole request head, from the start of the connection or the end of the last answer.
     head: Duration,
     /// For the client to take any more of an answer.
     unread: Duration,
 }
 
-impl Timeouts {
-    pub(crate) fn new(limits: &Limits) -> Self {
+impl Terms {
+    pub(crate) fn new(config: &Config) -> Self {
+        let limits = &config.limits;
         let time = |seconds: Option<NonZeroU64>| {
             let seconds = seconds.map_or(DEFAULT_SECONDS, NonZeroU64::get);
             Duration::from_secs(seconds.min(MOST_SECONDS))
         };
         Self {
+            serves_only_owner: config.serves_only_owner(),
             head: time(limits.request_seconds),
             unread: time(limits.unread_seconds),
         }
@@ -49,7 +54,7 @@ impl Timeouts {
 pub(crate) async fn serve(
     mut listener: TcpListener,
     app: App,
-    timeouts: watch::Receiver<Timeouts>,
+    terms: watch::Receiver<Terms>,
     stop: impl Future<Output = ()>,
 ) {
     let stopping = watch::Sender::new(());
@@ -63,7 +68,7 @@ pub(crate) async fn serve(
         tokio::spawn(serve_connection(
             stream,
             app.clone(),
-            *timeouts.borrow(),
+            terms.clone(),
             stopping.subscribe(),
         ));
     }
@@ -77,7 +82,7 @@ pub(crate) async fn serve(
 async fn serve_connection(
     stream: TcpStream,
     app: App,
-    timeouts: Timeouts,
+    terms: watch::Receiver<Terms>,
     mut stopping: watch::Receiver<()>,
 ) {
     // Linux queues megabytes for sending, and accepts another write only when a third of them has
@@ -86,7 +91,8 @@ async fn serve_connection(
     if let Err(error) = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(128 << 10) {
         tracing::debug!("a connection's send queue was not limited: {error}");
     }
-    let peer = stream.peer_addr().ok();
+    let (address, timeouts) = (stream.peer_addr().ok(), *terms.borrow());
+    let peer = Peer::of(&stream, timeouts.serves_only_owner).await;
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(timeouts.unread));
 
@@ -96,8 +102,13 @@ async fn serve_connection(
         .serve_connection(
             TokioIo::new(Box::pin(stream)),
             service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
-                oversight::note_address(&mut request, peer);
-                app.clone().call(request)
+                if terms.borrow().serves_only_owner
+                    && let Some(refusal) = peer.refusal(&request)
+                {
+                    return Either::Left(ready(Ok(refusal)));
+                }
+                oversight::note_address(&mut request, address);
+                Either::Right(app.clone().call(request))
             }),
         );
     let mut connection = pin!(connection);

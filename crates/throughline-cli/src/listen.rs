@@ -28,7 +28,7 @@ pub(crate) async fn is_loopback(config: &Config) -> Result<bool, String> {
 pub(crate) async fn bind(config: &Config) -> Result<TcpListener, String> {
     let mut addresses = resolve(config).await?;
     // The name may now resolve to more than it did when it was found to need no gate.
-    if !config.knows_callers() && !config.allow_anonymous {
+    if config.serves_only_owner() {
         addresses.retain(|address| address.ip().is_loopback());
     }
     TcpListener::bind(&*addresses).await.map_err(|error| {

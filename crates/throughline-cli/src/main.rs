@@ -13,6 +13,7 @@ mod listen;
 mod log;
 mod network;
 mod oversight;
+mod owner;
 mod purpose;
 mod reload;
 mod rules;

@@ -87,7 +87,7 @@ pub(crate) fn add(
             Some(name) if guards_served_tools => {
                 let name = name.map_or("the top level".into(), |name| format!("`{name}`"));
                 rule.__while_incomplete(format!(
-                    "correct it or, if it is meant for the missing document of {name}, give it a rule whose `apis` names only that API"
+                    "Correct it or, if it is meant for the missing document of {name}, give it a rule whose `apis` names only that API"
                 ))
             }
             // The rule is checked when the document arrives, before any of its tools is served.
@@ -106,6 +106,8 @@ fn select(mut rule: Rule, written: &config::Rule) -> Result<Rule, String> {
         let method = name.to_ascii_uppercase().parse();
         rule = rule.method(method.map_err(|_| format!("`{name}` is not an HTTP method"))?);
     }
+    rule = written.writes.into_iter().fold(rule, Rule::writes);
+    rule = written.destroys.into_iter().fold(rule, Rule::destroys);
     rule = written.tags.iter().fold(rule, Rule::tag);
     rule = written.operations.iter().fold(rule, Rule::operation);
     rule = written.paths.iter().fold(rule, Rule::path);

@@ -50,7 +50,7 @@ async fn over_http(reloader: Reloader) -> Result<(), BoxError> {
     announce(&app, &format!("http://{address}/mcp"));
 
     let (stopping, has_stopped_accepting) = oneshot::channel();
-    let serving = connections::serve(listener, app, reloader.timeouts(), async {
+    let serving = connections::serve(listener, app, reloader.terms(), async {
         stop.await;
         tracing::info!("stopping once the running calls have finished");
         let _ = stopping.send(());

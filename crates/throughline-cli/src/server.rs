@@ -11,7 +11,7 @@ use throughline::{__private::Problem, App, BuildError, Limits, Mcp, Router, Sche
 use crate::{
     apis::{self, Downloads, Missing, Wait},
     config::{self, Config, Profile, secret},
-    gate, listen, oversight,
+    gate, listen, oversight, owner,
     purpose::Purpose,
     rules, sign_in,
 };
@@ -127,6 +127,15 @@ async fn entrance(config: &Config, purpose: Purpose) -> Result<Mcp, BoxError> {
                 let address = listen::address(config);
                 return Err(format!("{address} can be reached from other machines; require tokens with --issuer and --audience (`issuer` and `audience` in `[gate]`), or open every tool to all with --allow-anonymous (`allow_anonymous`)").into());
             }
+            let has_other_host = |host: &&String| !owner::is_loopback_host(host);
+            if let Some(host) = config
+                .allow_hosts
+                .iter()
+                .find(has_other_host)
+                .filter(|_| config.serves_only_owner())
+            {
+                return Err(format!("`allow_hosts` has `{host}`, so callers come from other machines, and there is no gate; require tokens with `issuer` and `audience` in `[gate]`, or open every tool to all with:\n\nallow_anonymous = true\n").into());
+            }
             router
         }
         Purpose::Stdio if has_gate || forwards_tokens => {
@@ -162,6 +171,13 @@ fn in_terms_of_flags(problem: &Problem) -> String {
         Problem::FilterPassesNothing { tools } => {
             format!("--read-only passes none of the {tools} tools: widen it")
         }
+        Problem::UnguardedWrites {
+            tools,
+            claim,
+            values,
+        } => format!(
+            "a rule asks for claims, but any token could write with the server's own credentials through {tools}. Say who may write, as with:\n\n[[rules]]\nwrites = true\nclaims = {{ {claim:?} = {values} }}\n"
+        ),
         Problem::Other(message) => message.clone(),
     }
 }
@@ -201,6 +217,11 @@ fn limits(written: &config::Limits) -> Limits {
         limits,
         written.compact_result_bytes,
         Limits::compact_result_bytes,
+    );
+    limits = set(
+        limits,
+        written.body_bytes_in_flight,
+        Limits::body_bytes_in_flight,
     );
     set(limits, written.calls_in_flight, Limits::calls_in_flight)
 }

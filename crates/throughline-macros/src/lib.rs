@@ -16,7 +16,7 @@ use tool::options::Role;
 ///
 /// | Attribute | On | Meaning |
 /// | --- | --- | --- |
-/// | `#[hub(guard = User)]` | the block | An extractor that must pass before a connection exists. It may be repeated. |
+/// | `#[hub(guard = User)]` | the block | An extractor that must pass before a connection exists, on each call, and once a minute. It may be repeated. |
 /// | `#[hub(state = AppState)]` | the block | The router's state, if an extractor needs it. |
 /// | `#[hub(name = "Send")]` | a method | The only name that clients call it by. |
 /// | `#[hub(on_connect)]` | a function | Runs before the first call. An error closes the connection. |
@@ -75,6 +75,7 @@ pub fn hub(
 /// | `confirm` | Asks the user before each call. |
 /// | `task = handler` | Makes a task of a 202 whose `Location` is on that handler's route. A path such as `"/jobs/{id}"` may stand for the handler. |
 /// | `task_required` | Refuses a client that cannot follow the task. |
+/// | `task_cancel` | Lets a cancellation send the DELETE of the task's route, although that is not published. |
 /// | `view = handler` | Names the HTML resource in which clients show the result. |
 /// | `resource`, `prompt` | Publishes it as [a resource](macro@mcp_resource) or [a prompt](macro@mcp_prompt) too. With `tool = false`, as only that. |
 /// | `openapi` | Takes the arguments from the document that is given to `Mcp::openapi`, and selects the handler's operation there. No `JsonSchema` is needed. |

@@ -16,7 +16,7 @@ pub(crate) fn routes() -> Router<Store> {
 }
 
 /// Exports all your items as a checklist. This replaces your last export.
-#[mcp_tool(name = "todos_export", task = read)]
+#[mcp_tool(name = "todos_export", task = read, task_cancel)]
 async fn start(user: User, State(store): State<Store>) -> Result<impl IntoResponse, Problem> {
     let id = store.begin_export(&user.name).await?;
     tokio::spawn(async move {

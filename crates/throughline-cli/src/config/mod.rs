@@ -2,6 +2,7 @@
 
 mod api;
 mod gate;
+mod list;
 mod rule;
 mod secret;
 mod select;
@@ -121,10 +122,22 @@ impl Config {
         }
         if let Some(sign_in) = &mut config.sign_in {
             sign_in.resolve_paths(folder);
-            let chosen = sign_in.choose_recipients(&mut config.top, &mut config.apis);
-            chosen.map_err(|problem| blame(&format!("`[sign_in]`: {problem}")))?;
         }
         Ok(config)
+    }
+
+    /// Works out what follows from the settings. It runs once, after all flags have been applied.
+    pub(crate) fn settle(mut self) -> Result<Self, String> {
+        if let Some(sign_in) = &self.sign_in {
+            let chosen = sign_in.choose_recipients(&mut self.top, &mut self.apis);
+            chosen.map_err(|problem| format!("`[sign_in]`: {problem}"))?;
+        }
+        Ok(self)
+    }
+
+    /// Whether nothing says that anyone but the person who runs the program may call.
+    pub(crate) fn serves_only_owner(&self) -> bool {
+        !self.knows_callers() && !self.allow_anonymous
     }
 
     /// Whether callers over HTTP must prove who they are.
@@ -192,6 +205,7 @@ pub(crate) struct Limits {
     pub(crate) task_seconds: Option<NonZeroU64>,
     pub(crate) calls_per_minute: Option<NonZeroU32>,
     pub(crate) calls_in_flight: Option<usize>,
+    pub(crate) body_bytes_in_flight: Option<usize>,
     pub(crate) unread_seconds: Option<NonZeroU64>,
     pub(crate) compact_list_bytes: Option<usize>,
     pub(crate) compact_tool_bytes: Option<usize>,

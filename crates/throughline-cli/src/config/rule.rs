@@ -5,17 +5,26 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::list::not_empty;
+
 // The keys of `[select]` and of a tool are repeated here. With serde's `flatten`, an unknown key would
 // not be an error, and a misspelt `claims` would leave tools open.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rule {
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) apis: Vec<String>,
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) tags: Vec<String>,
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) operations: Vec<String>,
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) paths: Vec<String>,
     pub(crate) marked: bool,
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) methods: Vec<String>,
+    pub(crate) writes: Option<bool>,
+    pub(crate) destroys: Option<bool>,
     pub(crate) exclude_tags: Vec<String>,
     pub(crate) exclude_operations: Vec<String>,
     pub(crate) exclude_paths: Vec<String>,
@@ -31,6 +40,7 @@ pub(crate) struct Rule {
     pub(crate) always_list: bool,
     pub(crate) keywords: Vec<String>,
     pub(crate) timeout_seconds: Option<f64>,
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) keep: Vec<String>,
     pub(crate) drop: Vec<String>,
     pub(crate) exclude: Vec<String>,

@@ -3,19 +3,24 @@
 use clap::Args;
 use serde::Deserialize;
 
+use super::list::not_empty;
+
 #[derive(Args, Clone, Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Select {
     /// Publish the operations with this tag
     #[arg(long = "tag", value_name = "TAG")]
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) tags: Vec<String>,
 
-    /// Publish this operation, by its id or as in "GET /pets/{id}"
+    /// Publish this operation, by its id or name or as in "GET /pets/{id}"; * stands for any text
     #[arg(long = "operation", value_name = "ID")]
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) operations: Vec<String>,
 
     /// Publish the operations at this path of the document, and below it
     #[arg(long = "path", value_name = "PATH")]
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) paths: Vec<String>,
 
     /// Publish the operations that the document marks with x-mcp
@@ -24,6 +29,7 @@ pub(crate) struct Select {
 
     /// Of those, keep only the operations with this HTTP method
     #[arg(long = "method", value_name = "METHOD")]
+    #[serde(deserialize_with = "not_empty")]
     pub(crate) methods: Vec<String>,
 
     /// Leave out the operations with this tag

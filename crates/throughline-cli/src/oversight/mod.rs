@@ -3,6 +3,7 @@
 
 mod audit_file;
 mod metrics;
+mod refusals;
 mod trail;
 
 use std::{
@@ -36,6 +37,14 @@ struct Started {
 /// Opens the audit file, and serves the metrics. Only `serve` calls this.
 pub(crate) async fn start(config: &Config, purpose: Purpose) -> Result<(), BoxError> {
     let trail = config.audit.as_ref().map(Trail::start).transpose()?;
+    if let Some(trail) = trail.clone() {
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                trail.add_counted(refusals::PERIOD);
+            }
+        });
+    }
     #[cfg(unix)]
     if let Some(trail) = trail.clone() {
         use tokio::signal::unix::{SignalKind, signal};
@@ -84,6 +93,7 @@ pub(crate) fn attach(mut mcp: Mcp, config: &Config) -> Mcp {
     };
     if let Some(trail) = &started.trail {
         mcp = mcp
+            .audit_before_writes(move |call| trail.add(call))
             .audit(move |call| trail.add(call))
             .audit_ready(move || trail.ready());
     }

@@ -17,7 +17,7 @@ use serde_json::{json, value::RawValue};
 use throughline::{CallOutcome, CallRecord};
 use tokio::sync::oneshot;
 
-use super::audit_file::AuditFile;
+use super::{audit_file::AuditFile, refusals::Refusals};
 use crate::config::Audit;
 
 /// While this much is unwritten, writes are refused and the records of other calls are lost.
@@ -53,6 +53,7 @@ pub(super) struct Trail {
     backlog: Arc<Backlog>,
     writer: Thread,
     has_arguments: bool,
+    refusals: Refusals,
 }
 
 #[derive(Serialize)]
@@ -74,24 +75,40 @@ impl Trail {
             backlog,
             writer: writer.thread().clone(),
             has_arguments: settings.arguments,
+            refusals: Refusals::default(),
         }))
     }
 
     pub(super) fn add(&self, record: &CallRecord<'_>) {
-        let mut line = Vec::with_capacity(256);
-        // Nothing limits how many of these lines a caller causes, and a full disk stops everyone's writes.
-        let is_unbounded = record.outcome() == CallOutcome::RateLimited || record.__is_guest();
-        let written = if self.has_arguments && !is_unbounded {
-            let arguments = record.arguments();
-            serde_json::to_writer(&mut line, &WithArguments { record, arguments })
-        } else {
-            serde_json::to_writer(&mut line, record)
-        };
-        line.push(b'\n');
         let most = match record.may_have_written() {
             true => MOST_WAITING_BYTES_OF_WRITES,
             false => MOST_WAITING_BYTES,
         };
+        if record.outcome() == CallOutcome::RateLimited {
+            self.refusals
+                .count(record)
+                .inspect(|line| self.add_line(line, most));
+        // Anyone can be a guest, and a full disk stops everyone's writes.
+        } else if self.has_arguments && !record.__is_guest() {
+            let arguments = record.arguments();
+            self.add_line(&WithArguments { record, arguments }, most);
+        } else {
+            self.add_line(record, most);
+        }
+    }
+
+    /// Adds the counts of refused calls, for each caller whose last line is at least this old.
+    pub(super) fn add_counted(&self, age: Duration) {
+        for line in self.refusals.due(age) {
+            self.add_line(&line, MOST_WAITING_BYTES);
+        }
+    }
+
+    /// The line is lost if `most` bytes are waiting already.
+    fn add_line(&self, value: &impl Serialize, most: usize) {
+        let mut line = Vec::with_capacity(256);
+        let written = serde_json::to_writer(&mut line, value);
+        line.push(b'\n');
         if written.is_ok() && self.reserve(line.len(), most) {
             let _ = self.jobs.send(Job::Line(line));
         } else {
@@ -116,6 +133,7 @@ impl Trail {
     }
 
     pub(super) fn finish(&self) -> Result<(), String> {
+        self.add_counted(Duration::ZERO);
         let (answer, answered) = mpsc::channel();
         self.hurry(Job::Finish(answer));
         let late = |_| Err("the audit file is too slow, and its last records are lost".into());

@@ -4,11 +4,16 @@ mod documents;
 mod restart;
 mod signal;
 
-use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    convert::{Infallible, identity},
+    net::SocketAddr,
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::BoxError;
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use throughline::App;
+use throughline::{App, Mcp};
 use tokio::sync::watch;
 
 use self::documents::{Fetched, Watch};
@@ -17,7 +22,7 @@ use crate::{
     apis::{Downloads, Wait},
     arguments::Serve,
     config::Config,
-    connections::Timeouts,
+    connections::Terms,
     download::Downloaded,
     ignored, oversight,
     purpose::Purpose,
@@ -33,7 +38,7 @@ pub(crate) struct Reloader {
     /// The APIs whose documents did not come when they were last asked for.
     overdue: Vec<Option<String>>,
     hangups: Hangups,
-    timeouts: watch::Sender<Timeouts>,
+    terms: watch::Sender<Terms>,
 }
 
 impl Reloader {
@@ -51,7 +56,7 @@ impl Reloader {
         Ok(Self {
             app,
             arguments,
-            timeouts: watch::Sender::new(Timeouts::new(&config.limits)),
+            terms: watch::Sender::new(Terms::new(&config)),
             config: config.into(),
             downloads: assembly.downloads,
             overdue: assembly.missing.into_iter().map(|api| api.name).collect(),
@@ -68,8 +73,8 @@ impl Reloader {
         &self.config
     }
 
-    pub(crate) fn timeouts(&self) -> watch::Receiver<Timeouts> {
-        self.timeouts.subscribe()
+    pub(crate) fn terms(&self) -> watch::Receiver<Terms> {
+        self.terms.subscribe()
     }
 
     /// Reloads, one at a time, for as long as it is polled. `address` is where the server listens.
@@ -107,7 +112,7 @@ impl Reloader {
         let mut fetched =
             documents::fetch_all(&config, purpose, &self.config, &self.downloads).await?;
         let serving = self.replace_or_fall_back(&config, &mut fetched).await?;
-        self.timeouts.send_replace(Timeouts::new(&config.limits));
+        self.terms.send_replace(Terms::new(&config));
         (self.config, self.overdue) = (config.into(), fetched.overdue);
         tracing::info!("reloaded; {serving}");
         Ok(())
@@ -120,7 +125,10 @@ impl Reloader {
         config: &Config,
         fetched: &mut Fetched,
     ) -> Result<String, BoxError> {
-        let cause = match self.replace(config, fetched.downloads.clone()).await {
+        let cause = match self
+            .replace(config, fetched.downloads.clone(), identity)
+            .await
+        {
             Ok(serving) => return Ok(serving),
             Err(cause) => cause.to_string(),
         };
@@ -131,7 +139,7 @@ impl Reloader {
             for suspect in suspects {
                 suspect.withdraw_from(&mut downloads);
             }
-            let Ok(serving) = self.replace(config, downloads).await else {
+            let Ok(serving) = self.replace(config, downloads, identity).await else {
                 continue;
             };
             for api in config.all_apis() {
@@ -170,7 +178,10 @@ impl Reloader {
         let mut downloads = self.downloads.clone();
         downloads.insert(api.name.clone(), copy.into());
         let event = known.map_or("arrived", |_| "changed");
-        match self.replace(&self.config.clone(), downloads).await {
+        match self
+            .replace(&self.config.clone(), downloads, Mcp::unattended)
+            .await
+        {
             Ok(serving) => {
                 let news = format!("its document has {event}; {serving}");
                 tracing::info!("{}", api.blame(news));
@@ -185,12 +196,17 @@ impl Reloader {
     }
 
     /// Every reload ends here. It gives the words for the log.
-    async fn replace(&mut self, config: &Config, downloads: Downloads) -> Result<String, BoxError> {
+    async fn replace(
+        &mut self,
+        config: &Config,
+        downloads: Downloads,
+        manner: fn(Mcp) -> Mcp,
+    ) -> Result<String, BoxError> {
         let purpose = self.arguments.purpose();
         let assembly = server::assemble(config, purpose, Wait::ForNone(&downloads)).await?;
         let (app, mcp) = (
             self.app(),
-            assembly.mcp.__reloadable(config.announces_changes()),
+            manner(assembly.mcp).__reloadable(config.announces_changes()),
         );
         // A large catalogue takes seconds to build, which no thread that serves calls may spend.
         let reloaded = tokio::task::spawn_blocking(move || app.reload(mcp)).await?;

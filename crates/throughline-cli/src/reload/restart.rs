@@ -18,6 +18,10 @@ pub(super) fn carry_over(
     if new.sign_in != old.sign_in {
         return Err("`[sign_in]` has changed, which takes a restart".into());
     }
+    // A file that was saved in part has lost its last sections.
+    if old.gate.is_wanted() && !new.gate.is_wanted() {
+        return Err("the file has no `[gate]`, and taking that away needs a restart".into());
+    }
     if new.sign_in.is_some() && new.state_key_env != old.state_key_env {
         return Err("`state_key_env` has changed, which takes a restart with `[sign_in]`".into());
     }
@@ -41,7 +45,7 @@ pub(super) fn carry_over(
         new.listen.clone_from(&old.listen);
     }
     // The name in `listen` may resolve to loopback now, though it did not when it was bound.
-    if is_exposed && !new.knows_callers() && !new.allow_anonymous {
+    if is_exposed && new.serves_only_owner() {
         return Err(format!(
             "{address} can be reached from other machines, and the file has no gate"
         ));
@@ -69,6 +73,11 @@ mod tests {
         for (old, new, name) in [
             ("", "audit.file = 'audit.jsonl'", "`[audit]`"),
             (sign_in, "", "`[sign_in]`"),
+            (
+                "gate.issuer = 'https://id.test'",
+                "allow_anonymous = true",
+                "the file has no `[gate]`",
+            ),
             (sign_in, &*with_key, "`state_key_env`"),
         ] {
             let error = outcome(old, new, "127.0.0.1:1").unwrap_err();
@@ -78,13 +87,13 @@ mod tests {
 
     #[test]
     fn a_file_that_is_meant_for_loopback_is_not_served_to_other_machines() {
-        let gated = "listen = 'mcp:1'\ngate.issuer = 'https://id.test'";
+        let open = "listen = 'mcp:1'\nallow_anonymous = true";
         let private = "listen = 'localhost:1'\nallow_anonymous = true";
-        let error = outcome(gated, private, "0.0.0.0:1").unwrap_err();
+        let error = outcome(open, private, "0.0.0.0:1").unwrap_err();
         assert!(error.contains("`listen`"), "{error}");
-        let error = outcome(gated, "listen = 'mcp:1'", "0.0.0.0:1").unwrap_err();
+        let error = outcome(open, "listen = 'mcp:1'", "0.0.0.0:1").unwrap_err();
         assert!(error.contains("no gate"), "{error}");
-        assert_eq!(outcome(gated, private, "127.0.0.1:1"), Ok(()));
-        assert_eq!(outcome(gated, gated, "0.0.0.0:1"), Ok(()));
+        assert_eq!(outcome(open, private, "127.0.0.1:1"), Ok(()));
+        assert_eq!(outcome(open, open, "0.0.0.0:1"), Ok(()));
     }
 }

@@ -38,14 +38,10 @@ fn a_mistake_names_its_rule() {
         ),
         ("methods = ['DELETE']\nconfirm = true", "", "matches no"),
         ("exclude = ['stats']", "", "`stats`"),
-        ("drop = ['*.email']", "", "no wildcards"),
-        ("drop = ['**.email']", "", "no wildcards"),
-        ("keep = ['data[*].id']", "", "no wildcards"),
-        (
-            "operations = ['shop_addPet']\nconfirm = true",
-            "",
-            "no API prefix",
-        ),
+        ("drop = ['**.email']", "", "not a path"),
+        ("keep = ['*.id']", "", "wildcard"),
+        ("operations = ['shop_adPet']\nconfirm = true", "", "addPet"),
+        ("writes = true\nread_only = true", "", "split it"),
         ("paths = ['/v1/pets']\nconfirm = true", "", "base path"),
     ] {
         let line = format!("check --config team.toml {flags}");

@@ -116,8 +116,8 @@ fn check_fails_for_a_fault_and_names_its_api() {
         ),
         (
             "",
-            "tools.old_listPets.name = 'a'",
-            &["no API prefix", "mean `listPets`?"],
+            "tools.listPet.name = 'a'",
+            &["`listPet`", "(there are listPets"],
         ),
         (
             "",

@@ -58,7 +58,7 @@ fn everything_is_published_unless_flags_select() {
     }
     folder.assert_fails(
         "tools --openapi shop.yaml --tag pet",
-        &["`pet`", "orders, pets"],
+        &["`pet`", "pets, orders"],
     );
     folder.assert_fails(
         "tools --openapi shop.yaml --marked --read-only",

@@ -90,7 +90,7 @@ pub(crate) struct Marks {
 const TOOL_OPTIONS: &str = "`name`, `title`, `description`, `read_only`, `destructive`, \
     `idempotent`, `open_world`, `timeout_seconds`, `include`, `exclude`, `require`, `relax`, \
     `constants`, `arg`, `header`, `cookie`, `flatten`, `content_type`, `keep`, `drop`, `shape`, \
-    `always_list`, `keywords`, `output`, `confirm`, `task`, `task_required`, \
+    `always_list`, `keywords`, `output`, `confirm`, `task`, `task_required`, `task_cancel`, \
     `view`, `resource`, `prompt`, `tool`, \
     `uri`, `mime_type`, `complete`, `openapi` or `all`";
 
@@ -136,9 +136,8 @@ impl Options {
                 "shape" => Setting::Value(value(input, &word, "path::to_function")?),
                 "output" => Setting::Output(value(input, &word, "Type")?),
                 "read_only" | "destructive" | "idempotent" | "open_world" | "flatten"
-                | "always_list" | "confirm" | "task_required" | "resource" | "prompt" | "tool" => {
-                    Setting::Flag(flag(input)?)
-                }
+                | "always_list" | "confirm" | "task_required" | "task_cancel" | "resource"
+                | "prompt" | "tool" => Setting::Flag(flag(input)?),
                 "task" | "view" => Setting::Link(value(input, &word, "handler")?),
                 "complete" => Setting::Completers(completers(input, &word)?),
                 "timeout_seconds" => Setting::Timeout(seconds(&value(input, &word, "30")?)?),

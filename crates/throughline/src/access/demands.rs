@@ -3,29 +3,40 @@
 use serde_json::{Map, Value};
 
 use super::Principal;
-use crate::catalogue::Tool;
+use crate::{catalogue::Tool, operation::Demands};
+
+impl Demands {
+    pub(crate) fn are_met_by(&self, principal: Option<&Principal>) -> bool {
+        self.has_claims(principal) && self.has_scopes(principal)
+    }
+
+    fn has_claims(&self, principal: Option<&Principal>) -> bool {
+        (self.claims.iter()).all(|(name, wanted)| {
+            principal.is_some_and(|principal| has_claim(principal.claims(), name, wanted))
+        })
+    }
+
+    fn has_scopes(&self, principal: Option<&Principal>) -> bool {
+        (self.scopes.iter()).all(|scope| {
+            principal.is_some_and(|principal| principal.scopes().any(|held| held == scope))
+        })
+    }
+}
 
 impl Tool {
     /// Whether the caller has the claims. If not, every answer must be as if there were no such tool.
     pub(crate) fn exists_for(&self, principal: Option<&Principal>) -> bool {
-        self.listing.demands.as_ref().is_none_or(|demands| {
-            (demands.claims.iter()).all(|(name, wanted)| {
-                principal.is_some_and(|principal| has_claim(principal.claims(), name, wanted))
-            })
-        })
+        (self.listing.demands.as_ref()).is_none_or(|demands| demands.has_claims(principal))
     }
 
     /// All the scopes that it needs, if the caller lacks any of them.
     pub(crate) fn scopes_unless_held(&self, principal: Option<&Principal>) -> Option<&[String]> {
-        let needed = &self.listing.demands.as_ref()?.scopes;
-        let is_held = |scope: &String| {
-            principal.is_some_and(|principal| principal.scopes().any(|held| held == scope))
-        };
-        (!needed.iter().all(is_held)).then_some(needed)
+        let demands = self.listing.demands.as_ref()?;
+        (!demands.has_scopes(principal)).then_some(&demands.scopes)
     }
 
     pub(crate) fn permits(&self, principal: Option<&Principal>) -> bool {
-        self.exists_for(principal) && self.scopes_unless_held(principal).is_none()
+        (self.listing.demands.as_ref()).is_none_or(|demands| demands.are_met_by(principal))
     }
 }
 
@@ -35,7 +46,13 @@ fn has_claim(claims: &Map<String, Value>, name: &str, wanted: &[Value]) -> bool 
     let holds = |claim: &Value| {
         is_wanted(claim) || (claim.as_array()).is_some_and(|list| list.iter().any(is_wanted))
     };
-    claims.get(name).is_some_and(holds)
+    // Anyone can type any address or number into a profile, and a rule must not take that for proof.
+    let is_unverified = || {
+        let verified = claims.get(&format!("{name}_verified"));
+        verified.is_some_and(|verified| verified == false || verified == "false")
+    };
+    (claims.get(name).is_some_and(holds)
+        && !(matches!(name, "email" | "phone_number") && is_unverified()))
         || name.match_indices('.').any(|(dot, _)| {
             let inner = claims.get(&name[..dot]).and_then(Value::as_object);
             inner.is_some_and(|inner| has_claim(inner, &name[dot + 1..], wanted))

@@ -7,6 +7,7 @@ use http::{
     Extensions, HeaderMap, HeaderName, HeaderValue, Method,
     header::{ACCEPT_ENCODING, AUTHORIZATION, FORWARDED, HOST},
     request::Parts,
+    uri::Authority,
 };
 
 use super::Caller;
@@ -140,6 +141,31 @@ impl Forwarding {
             }
         }
         forwarded.is_empty().then_some(identity)
+    }
+
+    /// All that is forwarded and may say where a call acts, as a tenant's header or the host does.
+    pub(crate) fn setting(&self, visitor: &Visitor, delivery: &Delivery) -> Vec<u8> {
+        let of_api = delivery.api.iter().flat_map(|api| &api.forwarded);
+        let names = self.other_headers.iter().chain(of_api);
+        let mut setting = Vec::new();
+        for name in
+            names.filter(|name| !headers::is_of_one_request(name) && !headers::is_credential(name))
+        {
+            for value in visitor.headers.get_all(name) {
+                setting.extend([name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"].concat());
+            }
+        }
+        // Replicas may differ in their ports.
+        let host = visitor
+            .headers
+            .get(HOST)
+            .filter(|_| delivery.destination.base().is_none());
+        let host = host.and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        setting.extend(
+            host.iter()
+                .flat_map(|host| host.host().to_ascii_lowercase().into_bytes()),
+        );
+        setting
     }
 
     /// Returns the same visitor without its credentials.

@@ -21,7 +21,7 @@ use axum::{
 use http::{StatusCode, Uri};
 use tokio::sync::Mutex;
 
-use super::{Challenger, Forwarding, Principal, Visitor};
+use super::{Challenger, Forwarding, Principal, StrangerRefusal, Visitor};
 use crate::{
     limits::{deadline_after, within},
     source::shadow::{DryRun, STUB_STATUS, Shadow},
@@ -38,6 +38,7 @@ pub(crate) struct Gate {
     place: &'static Location<'static>,
     shadow: Shadow,
     forwarding: Forwarding,
+    pub(crate) stranger_refusal: StrangerRefusal,
     time: Duration,
     /// The gate has refused a request with no credentials, though perhaps for another reason, such as an
     /// unknown host. That is enough to serve guests, who bypass the gate anyway.
@@ -63,6 +64,7 @@ impl Gate {
             place,
             shadow,
             forwarding,
+            stranger_refusal: StrangerRefusal::default(),
             time,
             has_refused_a_stranger: false.into(),
             needs_credentials: false.into(),
@@ -140,7 +142,10 @@ impl Gate {
     /// trust the caller's address or host, so it is also tried with made-up ones.
     async fn find_a_refusal(&self, visitor: &Visitor) -> Result<(), Response> {
         match self.ask(&self.forwarding.stranger(visitor)).await {
-            DryRun::Answered(response) if self.is_refusal(response.status()) => return Ok(()),
+            DryRun::Answered(response) if self.is_refusal(response.status()) => {
+                self.stranger_refusal.learn(response);
+                return Ok(());
+            }
             DryRun::Reached(_) => {}
             unclear => return Err(self.unavailable(unclear)),
         }

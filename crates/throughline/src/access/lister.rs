@@ -11,13 +11,14 @@ use std::{
 
 use axum::extract::Request;
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
+use http::StatusCode;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::Instant,
 };
 
 use super::{
-    Caller, Forwarding, Hiding, Verdict, Visibility, Visitor,
+    Caller, Forwarding, Hiding, StrangerRefusal, Verdict, Visibility, Visitor,
     visibility::{Decide, Hides},
 };
 use crate::{
@@ -50,6 +51,7 @@ pub(crate) struct Lister {
     hiding: Hiding,
     shadow: Shadow,
     forwarding: Forwarding,
+    stranger_refusal: StrangerRefusal,
     limits: Limits,
     /// One permit for each dry run that may be under way in the whole server.
     permits: Semaphore,
@@ -64,6 +66,7 @@ impl Lister {
         hiding: Hiding,
         shadow: Shadow,
         forwarding: Forwarding,
+        stranger_refusal: StrangerRefusal,
         limits: Limits,
     ) -> Self {
         // `Semaphore::acquire_many` takes a `u32`, so the number of permits must fit in one.
@@ -73,6 +76,7 @@ impl Lister {
             has_logged_open_tools: false.into(),
             shadow,
             forwarding,
+            stranger_refusal,
             permits: Semaphore::new(in_flight),
             permits_per_listing: limits.dry_runs_at_once.min(in_flight),
             waiting_listings: Quota::new(limits.calls_in_flight),
@@ -281,7 +285,17 @@ impl Lister {
         request.headers_mut().extend(delivery.headers.clone());
         *request.uri_mut() = delivery.with_query(request.uri()).ok_or(Verdict::NoUri)?;
         let (response, _) = match self.shadow.dry_run(request, deadline).await {
-            DryRun::Answered(response) => response.into_parts(),
+            DryRun::Answered(mut response) => {
+                // A guard that reads the path answers 400 too, since a dry run has no real values.
+                let has_values = tool.plan.request.route.parameters().next().is_some();
+                if self.stranger_refusal.has_status(response.status())
+                    && self.forwarding.is_anonymous(visitor)
+                    && (!has_values || self.stranger_refusal.is_like(&mut response))
+                {
+                    *response.status_mut() = StatusCode::UNAUTHORIZED;
+                }
+                response.into_parts()
+            }
             DryRun::Reached(_) => return Ok(Verdict::Passed(coverage)),
             DryRun::TimedOut => return Err(Verdict::TimedOut),
             DryRun::Panicked => return Err(Verdict::Panicked),

@@ -8,6 +8,7 @@ mod gate;
 mod lister;
 mod oauth;
 mod principal;
+mod stranger;
 mod verdict;
 mod visibility;
 
@@ -24,6 +25,7 @@ pub(crate) use lister::{Busy, Lister};
 pub use oauth::OAuth;
 pub(crate) use oauth::ResourceMetadata;
 pub use principal::Principal;
+pub(crate) use stranger::StrangerRefusal;
 pub(crate) use verdict::Verdict;
-pub(crate) use visibility::Hiding;
 pub use visibility::Visibility;
+pub(crate) use visibility::{Hides, Hiding};

@@ -20,7 +20,7 @@ pub enum Visibility {
 }
 
 /// Judges the response of a dry run that did not reach its stub.
-pub(super) type Hides = dyn Fn(&response::Parts) -> bool + Send + Sync;
+pub(crate) type Hides = dyn Fn(&response::Parts) -> bool + Send + Sync;
 
 /// Answers whether the tool is shown, with no dry run.
 pub(super) type Decide = dyn Fn(Tool, request::Parts) -> BoxFuture<'static, bool> + Send + Sync;
@@ -38,6 +38,19 @@ impl Hiding {
         decide: impl Fn(Tool, request::Parts) -> F + Send + Sync + 'static,
     ) -> Self {
         Self::Custom(Box::new(move |tool, request| decide(tool, request).boxed()))
+    }
+
+    /// Also hides the tools whose dry runs get a response for which `hides` holds.
+    pub(crate) fn or_refusals(
+        self,
+        hides: impl Fn(&response::Parts) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        match self {
+            Self::Refusals(first) => {
+                Self::Refusals(Box::new(move |response| first(response) || hides(response)))
+            }
+            _ => Self::Refusals(Box::new(hides)),
+        }
     }
 
     pub(crate) fn followed_by(self, mut rules: Vec<Self>) -> Self {

@@ -4,7 +4,7 @@ use std::{
 };
 
 use super::Tool;
-use crate::plan::names::{free_after, is_tool_name};
+use crate::operation::names::{free_after, is_tool_name};
 
 /// Appends a number to each generated name that collides. Returns a problem for each invalid name, and
 /// for each collision between names that the author chose.

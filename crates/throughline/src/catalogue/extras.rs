@@ -1,14 +1,12 @@
 //! What a resource, a prompt, a task or a view adds to a listing.
 
-use std::sync::Arc;
-
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{address::Address, rule::Demands};
+use super::{Tool, address::Address};
 use crate::{
     json,
-    operation::{Kind, Link, Publishing, Target},
+    operation::{Kind, Publishing},
     plan::RequestPlan,
     schema::View,
 };
@@ -17,20 +15,25 @@ use crate::{
 pub(crate) struct Extras {
     pub(crate) address: Option<Address>,
     pub(crate) mime_type: Option<String>,
-    /// The route on which the tool's tasks are polled.
-    pub(crate) task: Option<Target>,
+    pub(crate) task: Option<Task>,
     pub(crate) is_task_required: bool,
-    /// What the rules demand for the DELETE of that route.
-    pub(super) demands_to_cancel: Option<Arc<Demands>>,
-    pub(super) view: Option<Target>,
+    pub(super) view: Option<Tool>,
     pub(crate) completions: Vec<(String, Completion)>,
+}
+
+/// The unlisted tools with which a tool's tasks are followed.
+#[derive(Clone, Debug)]
+pub(crate) struct Task {
+    pub(crate) poll: Tool,
+    pub(crate) cancel: Option<Tool>,
+    pub(super) is_cancel_named: bool,
 }
 
 /// Where the values that an argument may take come from.
 #[derive(Clone, Debug)]
 pub(crate) enum Completion {
     Among(Vec<String>),
-    Asked(Box<Target>),
+    Asked(Tool),
 }
 
 impl Extras {
@@ -40,18 +43,12 @@ impl Extras {
         publishing: &Publishing,
         plan: &RequestPlan,
     ) -> Result<Option<Box<Self>>, String> {
-        let target = |link: &Option<Link>, option| {
-            let target = link.as_ref().map(|link| link.target(option).cloned());
-            target.transpose()
-        };
         let extras = match kind {
             Kind::Tool if publishing.task.is_none() && publishing.view.is_none() => {
                 return Ok(None);
             }
             Kind::Tool => Self {
-                task: target(&publishing.task, "task")?,
-                is_task_required: publishing.is_task_required,
-                view: target(&publishing.view, "view")?,
+                is_task_required: publishing.requires_task == Some(true),
                 ..Self::default()
             },
             Kind::Resource if plan.method != Method::GET => {
@@ -63,55 +60,41 @@ impl Extras {
             Kind::Resource => Self {
                 address: Some(Address::new(publishing.uri.as_deref(), plan)?),
                 mime_type: publishing.mime_type.clone(),
-                completions: completions(publishing, plan)?,
+                completions: choices(plan),
                 ..Self::default()
             },
             Kind::Prompt => Self {
-                completions: completions(publishing, plan)?,
+                completions: choices(plan),
                 ..Self::default()
             },
         };
         Ok(Some(extras.into()))
     }
 
-    /// The other routes that are requested on its behalf.
-    #[cfg(feature = "remote")]
-    pub(super) fn targets(&self) -> impl Iterator<Item = &Target> {
-        let completers = self
-            .completions
-            .iter()
-            .filter_map(|(_, completion)| match completion {
-                Completion::Asked(target) => Some(&**target),
+    /// The unlisted tools that are called on its behalf.
+    pub(super) fn links(&self) -> impl Iterator<Item = &Tool> + Clone {
+        let completers = (self.completions.iter()).filter_map(|(_, completion)| match completion {
+            Completion::Asked(completer) => Some(completer),
+            Completion::Among(_) => None,
+        });
+        let of_task = (self.task.iter()).flat_map(|task| task.cancel.iter().chain([&task.poll]));
+        completers.chain(of_task).chain(&self.view)
+    }
+
+    pub(super) fn links_mut(&mut self) -> impl Iterator<Item = &mut Tool> {
+        let completers =
+            (self.completions.iter_mut()).filter_map(|(_, completion)| match completion {
+                Completion::Asked(completer) => Some(completer),
                 Completion::Among(_) => None,
             });
-        completers.chain(&self.task)
+        let of_task =
+            (self.task.iter_mut()).flat_map(|task| task.cancel.iter_mut().chain([&mut task.poll]));
+        completers.chain(of_task).chain(&mut self.view)
     }
 }
 
-fn completions(
-    publishing: &Publishing,
-    plan: &RequestPlan,
-) -> Result<Vec<(String, Completion)>, String> {
+fn choices(plan: &RequestPlan) -> Vec<(String, Completion)> {
     let mut all = Vec::new();
-    // These come first, so that a handler that the author named is found before an enum.
-    for (name, link) in &publishing.completers {
-        let mut fields = plan.fields.iter().filter(|field| field.wire == *name);
-        let argument = fields.find_map(|field| field.argument());
-        let argument = argument.ok_or(format!(
-            "`complete` names `{name}`, which is none of its arguments"
-        ))?;
-        let target = link.target("complete")?;
-        if target.route.parameters().next().is_some() {
-            return Err(format!(
-                "`complete` names `{}`, which has a path parameter; a completer reads only its query",
-                target.route.template
-            ));
-        }
-        all.push((
-            argument.to_owned(),
-            Completion::Asked(target.clone().into()),
-        ));
-    }
     for field in &plan.fields {
         let view = View::new(&field.schema, &plan.definitions);
         let values: Vec<_> = view.choices().map(|(value, _)| value.to_owned()).collect();
@@ -119,7 +102,7 @@ fn completions(
             all.push((argument.to_owned(), Completion::Among(values)));
         }
     }
-    Ok(all)
+    all
 }
 
 /// A prompt's `arguments`, from the schema that it would have as a tool.

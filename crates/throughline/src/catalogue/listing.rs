@@ -9,11 +9,10 @@ use super::{
     extras::{self, Extras},
     input_schema::{self, Allowance},
     mirror::{self, Mirror},
-    rule::Demands,
 };
 use crate::{
     json,
-    operation::{Access, Kind, Operation, ToolOptions},
+    operation::{Access, Demands, Effect, Entry, Kind, Operation, ToolOptions},
     plan::Plan,
     schema::SchemaProfile,
 };
@@ -29,8 +28,9 @@ pub(crate) struct Listing {
     pub(super) is_name_chosen: bool,
     pub(super) title: Option<String>,
     pub(crate) description: String,
-    pub(super) is_read_only: bool,
-    pub(super) tags: Vec<String>,
+    /// What its hint says.
+    pub(crate) is_read_only: bool,
+    pub(super) entry: Entry,
     pub(super) keywords: Vec<String>,
     pub(crate) is_always_listed: bool,
     pub(crate) needs_confirmation: bool,
@@ -116,8 +116,12 @@ impl Listing {
             (kind == Kind::Prompt).then(|| extras::prompt_arguments(&plan.request, &input_schema));
         let input_schema = input_schema.to_string();
 
-        let is_read_only = options.is_read_only(method);
-        let is_destructive = options.is_destructive(method);
+        let (effect, advertised) = (
+            operation.effect(options),
+            operation.advertised_effect(options),
+        );
+        let (is_read_only, is_destructive) =
+            (advertised == Effect::Reads, advertised == Effect::Destroys);
         let mut hints = json!({
             "readOnlyHint": is_read_only,
             "destructiveHint": is_destructive,
@@ -162,12 +166,13 @@ impl Listing {
             is_name_chosen: options.name.is_some(),
             title: options.title.clone(),
             is_read_only,
-            tags: operation.tags.clone(),
+            entry: operation.entry.clone(),
             keywords: options.keywords.clone(),
             // A client finds the view in the listing.
-            is_always_listed: options.is_always_listed || options.publishing.view.is_some(),
+            is_always_listed: options.always_list == Some(true)
+                || options.publishing.view.is_some(),
             needs_confirmation: (options.confirm)
-                .unwrap_or(rules.confirms_destructive && is_destructive)
+                .unwrap_or(rules.confirms_destructive && effect == Effect::Destroys)
                 && !rules.is_already_confirmed,
             reads_answers: options.publishing.reads_answers,
             extras: Extras::new(kind, &options.publishing, &plan.request)?,

@@ -7,22 +7,25 @@ mod extras;
 mod input_schema;
 mod links;
 mod listing;
+mod making;
 mod mirror;
 mod notes;
 mod offer;
 mod ranking;
+mod refresh;
 mod resources;
 mod rule;
 mod search;
 mod table;
 mod tool;
+mod unguarded;
 
 use std::{collections::HashMap, sync::Arc};
 
 use http::HeaderName;
 
 pub(crate) use address::from_text;
-pub(crate) use extras::Completion;
+pub(crate) use extras::{Completion, Task};
 pub(crate) use offer::Offer;
 use ranking::Index;
 pub(crate) use resources::VIEW_TYPE;
@@ -32,8 +35,9 @@ pub use tool::Tool;
 
 use crate::{
     limits::Budgets,
-    operation::{Kind, Operation, Problem},
+    operation::{Kind, Problem},
     schema::SchemaProfile,
+    source::Findings,
 };
 
 pub(crate) type Naming = Box<dyn Fn(&Tool) -> String + Send + Sync>;
@@ -53,6 +57,8 @@ pub(crate) struct Rules {
     pub(crate) is_search_mode: bool,
     /// Present under `Mcp::compact`.
     pub(crate) budgets: Option<Budgets>,
+    /// The catalogue replaces one whose settings were the same, so only a document can have changed.
+    pub(crate) is_refresh: bool,
     /// The names of tools that the server adds by itself.
     pub(crate) reserved_names: &'static [&'static str],
 }
@@ -70,39 +76,26 @@ pub struct Catalogue {
     is_search_mode: bool,
     budgets: Option<Budgets>,
     warnings: Vec<String>,
+    history: refresh::History,
 }
 
 impl Catalogue {
-    /// `warnings` are those that belong to no tool. Mistakes are added to `problems`.
+    /// Mistakes are added to `problems`. At a reload, `previous` is the catalogue that it replaces.
     pub(crate) fn new(
-        operations: Vec<Operation>,
+        found: Findings,
         rules: &Rules,
-        mut warnings: Vec<String>,
+        previous: Option<&Self>,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut tools = Vec::new();
-        let allowance = input_schema::Allowance::among(&operations);
-        let ruling = rule::Application::new(&rules.for_some_tools, &operations);
-        for operation in &operations {
+        let (mut tools, mut warnings) = (Vec::new(), found.warnings);
+        problems.extend(found.problems);
+        let mut maker = making::Maker::new(&found.operations, rules);
+        for operation in &found.operations {
             let origin = &operation.origin;
             for options in &operation.variants {
-                let checked = options.publishing.check().map_err(str::to_owned);
-                let made = checked.and_then(|()| {
-                    let options = &*ruling.options(operation, options)?;
-                    let demands = ruling.demands(operation, options);
-                    let make = |kind| {
-                        Tool::new(kind, operation, options, rules, allowance, demands.clone())
-                            .map(|tool| tool.guard_cancelling(ruling.demands_to_cancel(options)))
-                    };
-                    options
-                        .publishing
-                        .kinds()
-                        .map(make)
-                        .collect::<Result<Vec<_>, _>>()
-                });
-                match made {
+                match maker.tools(operation, options) {
                     Ok(made) => tools.extend(made),
-                    Err(problem) if options.is_from_document => {
+                    Err(problem) if options.document.is_everything => {
                         warnings.push(format!("{origin}: skipped: {problem}"));
                     }
                     Err(problem) => problems.push(Problem::Other(format!("{origin}: {problem}"))),
@@ -111,7 +104,7 @@ impl Catalogue {
         }
         // After another mistake operations may be missing, and a rule would be blamed for that.
         if problems.is_empty() {
-            problems.extend(ruling.problems());
+            problems.extend(maker.ruling.problems(&found.unselected));
         }
         if let Some(naming) = &rules.naming {
             for tool in &mut tools {
@@ -122,8 +115,21 @@ impl Catalogue {
         }
         let candidates = tools.len();
         let is_filtered_out = |tool: &mut Tool| !rules.filters.iter().all(|filter| filter(tool));
-        let filtered_out = tools.extract_if(.., is_filtered_out).collect();
-        links::withhold_deletes(&mut tools, filtered_out);
+        let filtered_out: Vec<_> = tools.extract_if(.., is_filtered_out).collect();
+        links::withhold_deletes(&mut tools, &filtered_out);
+        let doubted = filtered_out
+            .iter()
+            .filter(|tool| tool.listing.is_read_only && !tool.is_read_only());
+        warnings.extend(doubted.map(|tool| {
+            format!("{}: `{}` is left out, although the document says that it is read-only; if it is, give it `read_only = true` yourself", tool.listing.origin, tool.name())
+        }));
+        let mut history = refresh::History::new(&found.unselected, &filtered_out);
+        if let Some(previous) = previous {
+            problems.extend(refresh::moved_origin(previous, &tools).map(Problem::Other));
+            if rules.is_refresh {
+                history.hold_back(&mut tools, previous);
+            }
+        }
         if tools.is_empty() && candidates > 0 {
             problems.push(Problem::FilterPassesNothing { tools: candidates });
         }
@@ -138,6 +144,7 @@ impl Catalogue {
                     &[]
                 };
                 mistakes.extend(collisions::make_unique(&mut list, reserved));
+                list.iter_mut().for_each(Tool::name_links);
                 list.sort_by(|a, b| a.name().cmp(b.name()));
                 list
             });
@@ -155,6 +162,7 @@ impl Catalogue {
             resources,
             prompts,
             warnings,
+            history,
         }
     }
 
@@ -184,25 +192,8 @@ impl Catalogue {
     /// Every place that a request may be sent to.
     #[cfg(feature = "remote")]
     pub(crate) fn destinations(&self) -> impl Iterator<Item = &crate::operation::Destination> {
-        self.all().flat_map(|one| {
-            let targets = one
-                .listing
-                .extras
-                .iter()
-                .flat_map(|extras| extras.targets());
-            let related =
-                targets.flat_map(|target| [&target.get].into_iter().chain(&target.delete));
-            let all = related.chain([&one.plan.request.delivery]);
-            all.map(|delivery| &delivery.destination)
-        })
-    }
-
-    /// The tools, resources and prompts whose requests carry a credential of the server's own, and
-    /// for which no rule demands a claim. Not a public API.
-    #[doc(hidden)]
-    pub fn __spending_without_claims(&self) -> impl Iterator<Item = &Tool> {
-        let all = self.all();
-        all.filter(|tool| tool.plan.request.delivery.holds_credential() && tool.exists_for(None))
+        let all = self.all().flat_map(|one| one.links().chain([one]));
+        all.map(|one| &one.plan.request.delivery.destination)
     }
 
     pub(crate) fn offer(&self) -> Offer {

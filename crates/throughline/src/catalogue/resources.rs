@@ -21,11 +21,8 @@ impl Tool {
         self.listing.extras.as_ref()?.mime_type.as_deref()
     }
 
-    /// Two named APIs may have one address, and still differ in their credentials.
     pub(super) fn is_at(&self, other: &Delivery) -> bool {
-        let base = self.plan.request.delivery.destination.base();
-        let other_api = other.api.as_ref().and_then(|api| api.name.as_deref());
-        base == other.destination.base() && (base.is_none() || self.api() == other_api)
+        self.plan.request.delivery.is_at(other)
     }
 }
 
@@ -64,8 +61,9 @@ pub(super) fn join_views(tools: &mut [Tool], resources: &mut [Tool], problems: &
         let Some(view) = extras.and_then(|extras| extras.view.as_ref()) else {
             continue;
         };
-        let route = &*view.route.template;
-        let is_view = |one: &&mut Tool| one.route() == route && one.is_at(&view.get);
+        let route = view.route();
+        let is_view =
+            |one: &&mut Tool| one.route() == route && one.is_at(&view.plan.request.delivery);
         let Some(uri) = resources.iter_mut().find(is_view).and_then(make_view) else {
             problems.push(format!(
                 "{}: `view` names `{route}`, which must be published as a resource that needs no argument, and whose `uri`, if it has one, begins with `{VIEW_SCHEME}`",
@@ -73,6 +71,10 @@ pub(super) fn join_views(tools: &mut [Tool], resources: &mut [Tool], problems: &
             ));
             continue;
         };
+        // A tool that a refresh has held back is joined already.
+        if tool.listing.json.starts_with(r#"{"_meta""#) {
+            continue;
+        }
         let listing = Arc::make_mut(&mut tool.listing);
         let meta = json!({ "ui": { "resourceUri": uri } });
         let unfolded = listing.unfolded.as_mut().map(|whole| &mut whole.json);

@@ -19,7 +19,7 @@ pub(super) fn index(tools: &[Tool]) -> Index {
             method: tool.method(),
             is_read_only: listing.is_read_only,
             route: tool.route(),
-            tags: &listing.tags,
+            tags: &listing.entry.tags,
             arguments: fields.filter_map(Field::argument).collect(),
             keywords: &listing.keywords,
         }
@@ -83,7 +83,7 @@ impl Tool {
         };
         let subject = || self.route().split('/').find(is_subject).unwrap_or("other");
         let own = self.tags();
-        let own = own.chain(self.listing.tags.is_empty().then(subject));
+        let own = own.chain(self.listing.entry.tags.is_empty().then(subject));
         let api = self.api();
         own.filter(move |group| Some(*group) != api).chain(api)
     }

@@ -3,11 +3,11 @@ use std::{fmt, sync::Arc};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{Rules, input_schema::Allowance, listing::Listing, rule::Demands};
+use super::{Rules, Task, input_schema::Allowance, listing::Listing};
 use crate::{
     json,
-    operation::{Kind, Operation, ToolOptions},
-    plan::{Plan, names},
+    operation::{Demands, Effect, Kind, Operation, ToolOptions, names},
+    plan::Plan,
 };
 
 /// One published tool. A filter or a rule also sees each resource and prompt as one. Clones are cheap.
@@ -24,7 +24,7 @@ impl Tool {
         options: &ToolOptions,
         rules: &Rules,
         allowance: Allowance,
-        demands: Option<Arc<Demands>>,
+        demands: Demands,
     ) -> Result<Self, String> {
         let mut warnings = operation.warnings.clone();
         let name = options.name.clone();
@@ -41,6 +41,7 @@ impl Tool {
             plan.compact(budgets.result);
         }
         let listing = Listing::new(operation, options, &plan, rules, allowance, warnings)?;
+        let demands = (!demands.is_empty()).then(|| demands.into());
         Ok(Self {
             listing: Listing { demands, ..listing }.into(),
             plan: plan.into(),
@@ -49,6 +50,15 @@ impl Tool {
 
     pub(crate) fn kind(&self) -> Kind {
         self.plan.response.kind
+    }
+
+    pub(crate) fn task(&self) -> Option<&Task> {
+        self.listing.extras.as_ref()?.task.as_ref()
+    }
+
+    /// The unlisted tools that are called on its behalf.
+    pub(crate) fn links(&self) -> impl Iterator<Item = &Self> + Clone {
+        self.listing.extras.iter().flat_map(|extras| extras.links())
     }
 
     /// Writes its object in the answer to `tools/list` or `prompts/list`.
@@ -102,7 +112,7 @@ impl Tool {
 
     /// The tags of its operation, if it comes from an OpenAPI document.
     pub fn tags(&self) -> impl Iterator<Item = &str> {
-        self.listing.tags.iter().map(String::as_str)
+        self.listing.entry.tags.iter().map(String::as_str)
     }
 
     /// The name of its API, if it comes from a document that `OpenApiTools::name` has named.
@@ -118,10 +128,11 @@ impl Tool {
         self.listing.needs_confirmation
     }
 
-    /// Whether it is advertised as changing nothing.
+    /// Whether it changes nothing. That goes by its method and route and by your own options, and not by
+    /// a document's `x-mcp`.
     #[must_use]
     pub fn is_read_only(&self) -> bool {
-        self.listing.is_read_only
+        self.plan.request.effect == Effect::Reads
     }
 
     /// The tool as `tools/list` gives it, with its schemas and hints.

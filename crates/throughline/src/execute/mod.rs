@@ -33,10 +33,10 @@ use replay::Replay;
 use result::{Bounds, Redirect, ToolResult};
 
 use crate::{
-    access::{Caller, Challenge, Challenger, Forwarding},
-    limits::{Limits, Quota, within},
+    access::{Caller, Challenge, Challenger, Forwarding, StrangerRefusal},
+    limits::{Limits, Quota, Room, within},
     operation::{
-        Delivery, Kind,
+        Delivery, Fence, Kind,
         headers::{TRACEPARENT, TRACESTATE},
     },
     plan::Plan,
@@ -57,8 +57,8 @@ pub(crate) struct CallContext<'a> {
 /// What a request has because earlier ones led up to it.
 #[derive(Default)]
 pub(crate) struct Sequel {
-    /// The path and query to request, in place of those that arguments would make.
-    pub(crate) address: Option<Uri>,
+    /// More of the query, as the application spelt it in a `Location`.
+    pub(crate) query: String,
     /// A JSON object with the client's answers to the handler's questions.
     pub(crate) answers: Option<String>,
     pub(crate) idempotency_key: Option<String>,
@@ -118,6 +118,8 @@ pub(crate) struct Executor {
     pub(crate) limits: Limits,
     pub(crate) forwarding: Forwarding,
     pub(crate) challenger: Challenger,
+    pub(crate) stranger_refusal: StrangerRefusal,
+    pub(crate) room: Room,
     pub(crate) replay: Replay,
     pub(crate) shadow: Shadow,
     pub(crate) calls_in_flight: Quota,
@@ -157,6 +159,9 @@ impl Executor {
         let sending = self.send(request, plan, context);
         let response = within(bounds.deadline, pin!(sending)).await;
         let mut response = response.ok_or_else(|| bounds.timed_out())??;
+        if context.caller.is_guest() && self.stranger_refusal.has_status(response.status()) {
+            Box::pin(self.challenge_if_refused(&mut response, plan, arguments, context)).await?;
+        }
         if Redirect::is_one(response.status()) {
             response =
                 Box::pin(self.after_redirect(response, plan, arguments, bounds, context)).await?;
@@ -215,15 +220,30 @@ impl Executor {
             )));
         }
         let mut omitted = Vec::new();
-        let mut request = match context.sequel.and_then(|sequel| sequel.address.clone()) {
-            Some(address) => {
-                let mut request = Request::default();
-                (*request.method_mut(), *request.uri_mut()) =
-                    (plan.request.method.clone(), address);
-                request
+        let mut request = bind::bind(plan, arguments, self.limits.json_depth, &mut omitted)?;
+        if let Some(Sequel { query, .. }) = context.sequel.filter(|sequel| !sequel.query.is_empty())
+        {
+            let joint = if request.uri().query().is_some() {
+                '&'
+            } else {
+                '?'
+            };
+            let uri = Uri::try_from(format!("{}{joint}{query}", request.uri()));
+            *request.uri_mut() =
+                uri.map_err(|_| Failure::Refused("The query is too long".into()))?;
+        }
+        if !plan.request.fences.is_empty() {
+            let principal = context.caller.principal.as_ref();
+            let mut crossed = Fence::crossed(&plan.request.fences, request.uri().path());
+            if !crossed.all(|fence| {
+                fence
+                    .demands
+                    .as_ref()
+                    .is_some_and(|demands| demands.are_met_by(principal))
+            }) {
+                return Err(Failure::OtherPath);
             }
-            None => bind::bind(plan, arguments, self.limits.json_depth, &mut omitted)?,
-        };
+        }
         let delivery = &plan.request.delivery;
         let answers = context.sequel.and_then(|sequel| sequel.answers.as_ref());
         if let Some(answers) = answers.filter(|_| may_ask(delivery)) {
@@ -274,7 +294,15 @@ impl Executor {
             }
         }
         Ok(Executed {
-            result: result::read(response, plan, arguments, bounds, context.progress).await?,
+            result: result::read(
+                response,
+                plan,
+                arguments,
+                bounds,
+                context.progress,
+                &self.room,
+            )
+            .await?,
             challenge,
             ending: Ending::Answered(status),
             headers,

@@ -184,7 +184,9 @@ pub(super) async fn asked_by(
     }
     // One byte more is read, so that the usual reader still sees that a long body goes past its limit.
     let body = std::mem::take(response.body_mut());
-    let bytes = read_up_to(body, most_bytes.saturating_add(1)).await?.bytes;
+    let bytes = read_up_to(body, most_bytes.saturating_add(1), None)
+        .await?
+        .bytes;
     let requests = str::from_utf8(&bytes).ok().and_then(|text| {
         let problem = json::members(text)?;
         let is_ours = json::string(json::member(&problem, "type")?)? == PROBLEM_TYPE;

@@ -33,8 +33,12 @@ impl Executor {
             let deadline = deadline_after(self.limits.dry_run_time);
             match self.ask_guards(request, plan, deadline).await {
                 Some(DryRun::Answered(mut response))
-                    if is_refusal(&response, plan.request.coverage) =>
+                    if is_refusal(&response, plan.request.coverage)
+                        || self.asks_to_sign_in(&response, context) =>
                 {
+                    if self.asks_to_sign_in(&response, context) {
+                        *response.status_mut() = StatusCode::UNAUTHORIZED;
+                    }
                     response.extensions_mut().insert(Redirect::Refusal);
                     let bounds = Bounds::new(&self.limits, plan, context);
                     let reading = pin!(self.read(response, plan, arguments, bounds, context));
@@ -49,6 +53,30 @@ impl Executor {
         };
         let refusal: Result<_, Failure> = refusal.await;
         refusal.or_else(|failure| failure.explain(&plan.request).map(Some))
+    }
+
+    /// A guest's call has got the status with which the gate refuses strangers. If that came from a guard
+    /// and not from the handler, it becomes a 401.
+    pub(super) async fn challenge_if_refused(
+        &self,
+        response: &mut Response,
+        plan: &Arc<Plan>,
+        arguments: Option<&str>,
+        context: CallContext<'_>,
+    ) -> Result<(), Failure> {
+        let request = self.prepare(plan, arguments, context)?.request;
+        let deadline = deadline_after(self.limits.dry_run_time);
+        if let Some(DryRun::Answered(refusal)) = self.ask_guards(request, plan, deadline).await
+            && self.asks_to_sign_in(&refusal, context)
+        {
+            *response.status_mut() = StatusCode::UNAUTHORIZED;
+        }
+        Ok(())
+    }
+
+    /// `refusal` is that of a dry run.
+    fn asks_to_sign_in(&self, refusal: &Response, context: CallContext<'_>) -> bool {
+        context.caller.is_guest() && self.stranger_refusal.has_status(refusal.status())
     }
 
     /// Makes a dry run of a call's own request, if its guards can be asked.

@@ -2,20 +2,22 @@
 
 mod name;
 mod number;
+mod path;
+mod project;
 mod read;
 mod scan;
-mod select;
 mod survey;
 mod tree;
 mod write;
 
 pub(crate) use name::{are_alike, folded};
-pub(crate) use number::{Integer, as_integer};
+pub(crate) use number::{Integer, as_integer, may_be_rounded};
+pub(crate) use path::{Path, Paths, Start};
+pub(crate) use project::{Dropped, Keeper};
 pub(crate) use read::{
     Kind, Members, duplicate_key, each_element, elements, find_key, first_elements, member,
     members, members_along, sole_element, string, trimmed,
 };
-pub(crate) use select::{Selection, select};
 #[cfg(feature = "rmcp")]
 pub(crate) use survey::count_values;
 pub(crate) use survey::{nests_deeper_than, strings, survey, without_spaces};

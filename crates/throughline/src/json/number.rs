@@ -75,6 +75,23 @@ impl<'a> Integer<'a> {
     }
 }
 
+/// Whether a value that a parser has read holds a number of which digits may have been lost.
+pub(crate) fn may_be_rounded(value: &serde_json::Value) -> bool {
+    use serde_json::Value;
+    match value {
+        Value::Array(items) => items.iter().any(may_be_rounded),
+        Value::Object(fields) => fields.values().any(may_be_rounded),
+        _ => value
+            .as_f64()
+            .filter(|_| value.is_f64())
+            .is_some_and(|number| {
+                let written = format!("{number:e}");
+                let digits = written.bytes().take_while(|&byte| byte != b'e');
+                number.abs() >= 1e15 || digits.filter(u8::is_ascii_digit).count() > 15
+            }),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::as_integer;

@@ -4,6 +4,7 @@ mod body;
 mod budgets;
 mod deadline;
 mod quota;
+mod room;
 
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ pub(crate) use body::{Prefix, read_up_to};
 pub(crate) use budgets::Budgets;
 pub(crate) use deadline::{deadline_after, within};
 pub(crate) use quota::{OwnedPermit, Permit, Quota};
+pub(crate) use room::{Lease, NoRoom, Room};
 
 /// The highest `json_depth` allowed. Binding recurses once per level, and must not overflow the stack.
 const DEEPEST_JSON: usize = 512;
@@ -85,6 +87,9 @@ limits! {
     hub_call_time: Duration = Duration::from_secs(30), if "hub";
     /// How many calls may run at once; further ones are refused. Default: 1,024.
     calls_in_flight: usize = 1_024;
+    /// The most that all large bodies in flight take together: requests, responses, and answers that
+    /// wait for their clients. Past it, the clients that have stalled for longest are dropped. Default: 256 MiB.
+    body_bytes_in_flight: usize = 256 << 20;
     /// How long a user has to answer a confirmation or a question. Default: 5 minutes.
     answer_time: Duration = Duration::from_secs(5 * 60);
     /// How long a task can be polled after it began. Default: 24 hours.

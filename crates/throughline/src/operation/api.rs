@@ -8,6 +8,8 @@ pub(crate) struct Api {
     pub(crate) name: Option<String>,
     /// What the document says that the API is. It may be empty.
     pub(crate) summary: String,
+    /// The origin to which calls go, if it is the document that names it.
+    pub(crate) origin_by_document: Option<String>,
     /// Headers of the MCP request that go to this API, beside those that go to all.
     pub(crate) forwarded: Vec<HeaderName>,
     /// Replaces the server's choice.

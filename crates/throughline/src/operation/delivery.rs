@@ -54,6 +54,12 @@ impl Delivery {
         self.api.as_ref()?.name.as_deref()
     }
 
+    /// Two named APIs may have one address, and still differ in their credentials.
+    pub(crate) fn is_at(&self, other: &Self) -> bool {
+        let base = self.destination.base();
+        base == other.destination.base() && (base.is_none() || self.api_name() == other.api_name())
+    }
+
     /// Adds `query` to a URI that has none, spelled as a call spells it. `None` if it does not fit.
     pub(crate) fn with_query(&self, uri: &Uri) -> Option<Uri> {
         if self.query.is_empty() {
@@ -106,6 +112,17 @@ impl Destination {
             Self::Application | Self::InProcess => false,
             #[cfg(not(feature = "upstream-oauth"))]
             Self::Remote { .. } => false,
+        }
+    }
+
+    /// Whether each call gets a token for its own caller, so that the API can judge that caller.
+    pub(crate) fn exchanges_tokens(&self) -> bool {
+        match self {
+            #[cfg(feature = "upstream-oauth")]
+            Self::Remote {
+                oauth: Some(oauth), ..
+            } => oauth.grant == super::Grant::TokenExchange,
+            _ => false,
         }
     }
 

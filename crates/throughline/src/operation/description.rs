@@ -4,13 +4,13 @@ use http::{HeaderValue, Method};
 use serde_json::{Value, json};
 
 use super::{
-    AssumedGuards, Coverage, delivery::Delivery, options::ToolOptions, responses::Responses,
-    route::Route,
+    AssumedGuards, Coverage, Subject, delivery::Delivery, names, options::ToolOptions,
+    responses::Responses, route::Route,
 };
 use crate::schema::Definitions;
 
 /// One thing that the API can do, in HTTP's terms.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Operation {
     /// Where the author declared it, for messages: a file and line, or a place in a document.
     pub(crate) origin: String,
@@ -26,22 +26,69 @@ pub(crate) struct Operation {
     /// One tool is published for each.
     pub(crate) variants: Vec<ToolOptions>,
     pub(crate) warnings: Vec<String>,
-    pub(crate) tags: Vec<String>,
-    /// Present if it comes from a document.
-    pub(crate) entry: Option<Entry>,
+    pub(crate) entry: Entry,
     pub(crate) access: Access,
     pub(crate) coverage: Coverage,
     pub(crate) assumed_guards: Option<Arc<AssumedGuards>>,
     pub(crate) delivery: Delivery,
 }
 
-/// How a document lists an operation, which is how rules name it.
-#[derive(Clone, Debug)]
+impl Operation {
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        self.entry.subject(self.delivery.api_name(), &self.method)
+    }
+}
+
+/// How selections and rules know an operation.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Entry {
     pub(crate) id: Option<String>,
-    /// Unlike the route, it lacks the server's base path.
+    /// Unlike the route, it lacks the base path of a document's server.
     pub(crate) path: String,
+    pub(crate) tags: Vec<String>,
+    /// The names of its tools, as they are printed.
+    pub(crate) names: Vec<String>,
+    /// Those of the names that `x-mcp` gives.
+    pub(crate) names_in_document: Vec<String>,
     pub(crate) is_marked: bool,
+    pub(crate) is_in_document: bool,
+}
+
+impl Entry {
+    pub(crate) fn new(path: &str, default_name: &str, variants: &[ToolOptions]) -> Self {
+        let mut all: Vec<_> = variants.iter().filter_map(|one| one.name.clone()).collect();
+        if all.len() < variants.len().max(1) {
+            all.push(names::for_tool(default_name, &mut Vec::new()));
+        }
+        Self {
+            path: path.to_owned(),
+            names: all,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn subject<'a>(&'a self, api: Option<&'a str>, method: &'a Method) -> Subject<'a> {
+        Subject {
+            api,
+            method,
+            entry: self,
+            effect: None,
+        }
+    }
+}
+
+/// An operation that a document has, and that the selection leaves out.
+#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+pub(crate) struct Unselected {
+    pub(crate) api: Option<String>,
+    pub(crate) method: Method,
+    pub(crate) entry: Entry,
+}
+
+impl Unselected {
+    pub(crate) fn subject(&self) -> Subject<'_> {
+        self.entry.subject(self.api.as_deref(), &self.method)
+    }
 }
 
 /// What a source declares about who may use an operation.

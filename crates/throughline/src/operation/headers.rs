@@ -69,6 +69,68 @@ pub(crate) fn looks_like_credential(header: &str) -> bool {
         && !name.split('_').any(is_harmless)
 }
 
+/// Whether a parameter asks an API to act as somebody else, or tells it who is calling.
+pub(crate) fn changes_identity(name: &str, is_header: bool) -> bool {
+    const SIGNS: [&str; 7] = [
+        "sudo",
+        "impersonat",
+        "onbehalfof",
+        "actas",
+        "runas",
+        "switchuser",
+        "masquerade",
+    ];
+    // Proxies that sign users in pass on their name in headers such as `X-Remote-User`.
+    const OF_PROXIES: [&str; 7] = [
+        "remoteuser",
+        "remoteemail",
+        "remotegroup",
+        "asuser",
+        "authuser",
+        "authenticateduser",
+        "clientprincipal",
+    ];
+    let snake = name.to_snake_case();
+    let words: Vec<_> = snake.split('_').collect();
+    let has = |signs: &[&str]| {
+        (0..words.len()).any(|first| {
+            signs
+                .iter()
+                .any(|sign| words[first..].concat().starts_with(sign))
+        })
+    };
+    match is_header {
+        true => {
+            has(&SIGNS)
+                || has(&OF_PROXIES)
+                || snake.contains("auth_user")
+                || looks_like_credential(name)
+        }
+        false => matches!(
+            &*words.concat(),
+            "sudo" | "impersonate" | "impersonateuser" | "switchuser"
+        ),
+    }
+}
+
+/// Whether a header differs from one request of a caller to the next, and says nothing of where it acts.
+pub(crate) fn is_of_one_request(name: &HeaderName) -> bool {
+    let canonical = canonical(name);
+    [
+        "trace",
+        "b3",
+        "baggage",
+        "request-id",
+        "correlation",
+        "span",
+        "x-datadog-",
+    ]
+    .iter()
+    .any(|sign| canonical.contains(sign))
+        || name == IDEMPOTENCY_KEY
+        || is_client_address(name)
+}
+
 /// Whether a header is one in which proxies pass on the client's address.
 pub(crate) fn is_client_address(name: &HeaderName) -> bool {
     let name = canonical(name);

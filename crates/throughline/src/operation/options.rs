@@ -11,7 +11,7 @@ use axum::BoxError;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
-use super::{Location, Publishing};
+use super::{Fence, FromDocument, Location, Publishing};
 use crate::schema::Definitions;
 
 /// How one tool looks: the options of [`#[mcp_tool]`](crate::mcp_tool), as a value.
@@ -28,7 +28,7 @@ pub struct ToolOptions {
     pub(crate) idempotent: Option<bool>,
     pub(crate) open_world: Option<bool>,
     pub(crate) confirm: Option<bool>,
-    pub(crate) is_always_listed: bool,
+    pub(crate) always_list: Option<bool>,
     pub(crate) keywords: Vec<String>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) flatten: Option<bool>,
@@ -37,15 +37,15 @@ pub struct ToolOptions {
     pub(crate) changes: Vec<(String, Change)>,
     /// The changes of rules, which come after its own.
     pub(crate) imposed: Vec<Arc<Imposed>>,
-    /// Some paths in `keep` or `drop` are a rule's, and may be meant for other tools.
-    pub(crate) is_shaped_by_rule: bool,
+    pub(crate) fences: Vec<Fence>,
+    /// Some paths in `keep` are a rule's, and may be meant for other tools.
+    pub(crate) is_kept_by_rule: bool,
     pub(crate) keep: Vec<String>,
     pub(crate) drop: Vec<String>,
     pub(crate) shape: Option<ShapeFn>,
     pub(crate) output: Option<(Value, Definitions)>,
     pub(crate) publishing: Publishing,
-    /// They came from an OpenAPI document, so a mistake skips this tool instead of stopping start-up.
-    pub(crate) is_from_document: bool,
+    pub(crate) document: FromDocument,
 }
 
 #[derive(Clone, Debug)]
@@ -61,22 +61,40 @@ pub(crate) enum Change {
 pub(crate) struct Imposed {
     pub(crate) argument: String,
     change: Change,
+    pub(crate) is_from_document: bool,
     was_applied: AtomicBool,
 }
 
 impl Imposed {
     pub(crate) fn new(argument: String, change: Change) -> Self {
+        Self::inherited(argument, change, false)
+    }
+
+    /// A change that another tool of the same operation has.
+    pub(super) fn inherited(argument: String, change: Change, is_from_document: bool) -> Self {
         Self {
             argument,
             change,
+            is_from_document,
             was_applied: false.into(),
         }
     }
 
-    /// The change, for a tool that has the argument.
-    pub(crate) fn apply(&self) -> &Change {
+    /// Notes that some tool has the argument.
+    pub(crate) fn note_applied(&self) {
         self.was_applied.store(true, Ordering::Relaxed);
-        &self.change
+    }
+
+    /// The name of the argument, also where it is written as `body.NAME`.
+    pub(crate) fn field_name(&self) -> &str {
+        self.argument.trim_start_matches("body.")
+    }
+
+    pub(crate) fn constant(&self) -> Option<&Value> {
+        match &self.change {
+            Change::Constant(value) => Some(value),
+            _ => None,
+        }
     }
 
     pub(crate) fn was_applied(&self) -> bool {
@@ -97,17 +115,6 @@ impl ToolOptions {
     /// Options that change nothing.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    pub(crate) fn is_read_only(&self, method: &http::Method) -> bool {
-        self.read_only.unwrap_or(method.is_safe())
-    }
-
-    pub(crate) fn is_destructive(&self, method: &http::Method) -> bool {
-        use http::Method;
-        let overwrites = matches!(*method, Method::PUT | Method::PATCH | Method::DELETE);
-        self.destructive
-            .unwrap_or(overwrites && !self.is_read_only(method))
     }
 
     /// The tool's name: a letter, then up to 63 letters, digits, `_` or `-`.
@@ -134,7 +141,8 @@ impl ToolOptions {
         }
     }
 
-    /// Hints that the tool changes nothing. By default, true for GET, HEAD, OPTIONS and TRACE.
+    /// Hints that the tool changes nothing. By default, true for the safe methods such as GET,
+    /// unless the route ends in a verb such as `delete`.
     pub fn read_only(self, hint: bool) -> Self {
         Self {
             read_only: Some(hint),
@@ -142,8 +150,8 @@ impl ToolOptions {
         }
     }
 
-    /// Hints that the tool may overwrite or delete. By default, true for PUT, PATCH and DELETE, unless it
-    /// is read-only.
+    /// Hints that the tool may overwrite or delete. By default, true for every tool that writes, but for
+    /// a POST that declares 201 or has `create` or `add` in its name.
     pub fn destructive(self, hint: bool) -> Self {
         Self {
             destructive: Some(hint),
@@ -178,7 +186,7 @@ impl ToolOptions {
     /// Lists the tool beside `search_tools` when the other tools have to be searched for. See
     /// [`Mcp::compact`](crate::Mcp::compact).
     pub fn always_list(mut self, is_always_listed: bool) -> Self {
-        self.is_always_listed = is_always_listed;
+        self.always_list = Some(is_always_listed);
         self
     }
 
@@ -258,7 +266,8 @@ impl ToolOptions {
         self
     }
 
-    /// Drops a field of the result, by a dotted path that passes through arrays.
+    /// Drops a field of the result at any depth and in any letter case, by its name or a dotted path. A
+    /// path that begins with `$.` counts only from the root.
     pub fn drop(mut self, path: impl Into<String>) -> Self {
         self.drop.push(path.into());
         self

@@ -5,8 +5,19 @@ use std::fmt;
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub enum Problem {
-    NoBaseUrl { document: String, cause: String },
-    FilterPassesNothing { tools: usize },
+    NoBaseUrl {
+        document: String,
+        cause: String,
+    },
+    FilterPassesNothing {
+        tools: usize,
+    },
+    /// `values` is a JSON list.
+    UnguardedWrites {
+        tools: String,
+        claim: String,
+        values: String,
+    },
     Other(String),
 }
 
@@ -17,16 +28,36 @@ impl fmt::Display for Problem {
             Self::FilterPassesNothing { tools } => {
                 write!(f, "`filter` passes none of the {tools} tools: widen it")
             }
+            Self::UnguardedWrites {
+                tools,
+                claim,
+                values,
+            } => write!(
+                f,
+                "a rule asks for claims, but any caller could write with the server's own credentials through {tools}; say who may, as with `.rule(Rule::new(\"writes\").writes(true).claim({claim:?}, {values}))`"
+            ),
             Self::Other(message) => f.write_str(message),
         }
     }
 }
 
 /// For a message: the first few names, quoted, and how many more there are.
-pub(crate) fn and_others(mut names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
+pub(crate) fn and_others(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
+    first_and_others(names, 5)
+}
+
+/// The same, where the reader has to look into each of them.
+pub(crate) fn many_and_others(names: impl ExactSizeIterator<Item = impl fmt::Display>) -> String {
+    first_and_others(names, 100)
+}
+
+fn first_and_others(
+    mut names: impl ExactSizeIterator<Item = impl fmt::Display>,
+    most: usize,
+) -> String {
     let shown: Vec<_> = names
         .by_ref()
-        .take(5)
+        .take(most)
         .map(|name| format!("`{name}`"))
         .collect();
     match names.len() {

@@ -1,9 +1,11 @@
 //! The options that publish an operation as more than a plain tool.
 
-use super::{Delivery, Entry, Parameter, Route, ToolOptions};
+use std::sync::Arc;
+
+use super::{Operation, ToolOptions};
 
 /// What clients know a published operation as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Tool,
     Resource,
@@ -22,13 +24,15 @@ impl Kind {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Publishing {
-    pub(crate) is_no_tool: bool,
-    pub(crate) is_resource: bool,
-    pub(crate) is_prompt: bool,
+    tool: Option<bool>,
+    resource: Option<bool>,
+    prompt: Option<bool>,
     pub(crate) uri: Option<String>,
     pub(crate) mime_type: Option<String>,
     pub(crate) task: Option<Link>,
-    pub(crate) is_task_required: bool,
+    pub(crate) requires_task: Option<bool>,
+    /// The author has said that a DELETE of the task's route ends the job.
+    pub(crate) names_cancelling: Option<bool>,
     pub(crate) view: Option<Link>,
     /// Each argument that a handler completes.
     pub(crate) completers: Vec<(String, Link)>,
@@ -40,34 +44,14 @@ pub(crate) struct Publishing {
 #[derive(Clone, Debug)]
 pub(crate) struct Link {
     pub(crate) name: String,
-    pub(crate) target: Option<Target>,
+    pub(crate) target: Option<Arc<Target>>,
 }
 
-#[derive(Clone, Debug)]
+/// The operations on a linked route. They need not be published.
+#[derive(Debug)]
 pub(crate) struct Target {
-    pub(crate) route: Route,
-    pub(crate) get: Delivery,
-    /// How a DELETE reaches the route, unless the source has none there.
-    pub(crate) delete: Option<Delivery>,
-    pub(crate) get_terms: Box<Terms>,
-    pub(crate) delete_terms: Box<Terms>,
-}
-
-/// How rules know one method of a linked route, which need not be published, and what they impose on it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Terms {
-    /// Present if a document lists it.
-    pub(crate) entry: Option<Entry>,
-    pub(crate) tags: Vec<String>,
-    /// Those that a document declares for a completer.
-    pub(crate) parameters: Vec<Parameter>,
-    /// It replaces the tool's, within which it lies.
-    pub(crate) keep: Vec<String>,
-    pub(crate) drop: Vec<String>,
-    /// The names in a completer's query that a caller may not set.
-    pub(crate) excluded: Vec<String>,
-    /// The names in a completer's query that have these values and no other.
-    pub(crate) fixed: Vec<(String, Vec<String>)>,
+    pub(crate) get: Operation,
+    pub(crate) delete: Option<Operation>,
 }
 
 impl Link {
@@ -78,7 +62,7 @@ impl Link {
 
     /// `option` is the word that the author wrote, for the message.
     pub(crate) fn target(&self, option: &str) -> Result<&Target, String> {
-        self.target.as_ref().ok_or_else(|| {
+        self.target.as_deref().ok_or_else(|| {
             format!(
                 "`{option}` names `{}`, which is not exactly one GET route; give a whole path such as `/jobs/{{id}}`, an operation's id, or a handler that is routed once with `throughline::routing` and is not under `#[mcp_ignore]`",
                 self.name
@@ -88,11 +72,42 @@ impl Link {
 }
 
 impl Publishing {
+    pub(super) fn merge(mut self, later: Self) -> Self {
+        // What describes a kind goes with it.
+        if later.resource == Some(false) {
+            (self.uri, self.mime_type) = (None, None);
+        }
+        if later.tool == Some(false) {
+            (self.task, self.requires_task, self.view) = (None, None, None);
+        }
+        let (resource, prompt) = (
+            later.resource.or(self.resource),
+            later.prompt.or(self.prompt),
+        );
+        if later.resource.or(later.prompt).is_some() && ![resource, prompt].contains(&Some(true)) {
+            self.completers.clear();
+        }
+        Self {
+            tool: later.tool.or(self.tool),
+            resource,
+            prompt,
+            uri: later.uri.or(self.uri),
+            mime_type: later.mime_type.or(self.mime_type),
+            task: later.task.or(self.task),
+            requires_task: later.requires_task.or(self.requires_task),
+            names_cancelling: later.names_cancelling.or(self.names_cancelling),
+            view: later.view.or(self.view),
+            // The first one for an argument is asked.
+            completers: [later.completers, self.completers].concat(),
+            reads_answers: self.reads_answers || later.reads_answers,
+        }
+    }
+
     pub(crate) fn kinds(&self) -> impl Iterator<Item = Kind> + use<> {
         let wanted = [
-            (!self.is_no_tool, Kind::Tool),
-            (self.is_resource, Kind::Resource),
-            (self.is_prompt, Kind::Prompt),
+            (self.tool != Some(false), Kind::Tool),
+            (self.resource == Some(true), Kind::Resource),
+            (self.prompt == Some(true), Kind::Prompt),
         ];
         (wanted.into_iter()).filter_map(|(is_wanted, kind)| is_wanted.then_some(kind))
     }
@@ -117,16 +132,19 @@ impl Publishing {
 
     /// Refuses an option that would have no effect.
     pub(crate) fn check(&self) -> Result<(), &'static str> {
-        let has_arguments_to_complete = self.is_resource || self.is_prompt;
+        let is_resource = self.resource == Some(true);
+        let has_arguments_to_complete = is_resource || self.prompt == Some(true);
         if self.kinds().next().is_none() {
             Err("`tool = false` publishes nothing; add `resource` or `prompt`, or remove it")
-        } else if !self.is_resource && (self.uri.is_some() || self.mime_type.is_some()) {
+        } else if !is_resource && (self.uri.is_some() || self.mime_type.is_some()) {
             Err("`uri` and `mime_type` describe a resource; add `resource`, or remove them")
-        } else if self.is_no_tool && (self.task.is_some() || self.view.is_some()) {
+        } else if self.tool == Some(false) && (self.task.is_some() || self.view.is_some()) {
             Err("only a tool can have `task` or `view`; remove it")
-        } else if self.is_task_required && self.task.is_none() {
+        } else if self.task.is_none()
+            && [self.requires_task, self.names_cancelling].contains(&Some(true))
+        {
             Err(
-                "`task_required` needs `task`, which names the route to poll; add that, or remove it",
+                "`task_required` and `task_cancel` need `task`, which names the route to poll; add that, or remove them",
             )
         } else if !has_arguments_to_complete && !self.completers.is_empty() {
             Err("MCP completes only the arguments of prompts and resources; remove `complete`")
@@ -164,25 +182,32 @@ impl ToolOptions {
     /// Whether a client that cannot follow a [task](Self::task) is refused before anything is sent.
     /// Default: false, and it gets the 202 as a result.
     pub fn task_required(mut self, is_required: bool) -> Self {
-        self.publishing.is_task_required = is_required;
+        self.publishing.requires_task = Some(is_required);
+        self
+    }
+
+    /// Says that a DELETE of the [task's](Self::task) route ends the job, so that cancelling sends it
+    /// although it is not published. Default: false.
+    pub fn task_cancel(mut self, is_cancelled_by_delete: bool) -> Self {
+        self.publishing.names_cancelling = Some(is_cancelled_by_delete);
         self
     }
 
     /// Whether the operation is a tool. Default: true.
     pub fn tool(mut self, is_tool: bool) -> Self {
-        self.publishing.is_no_tool = !is_tool;
+        self.publishing.tool = Some(is_tool);
         self
     }
 
     /// Whether the operation, which must be a GET, is a resource too. Default: false.
     pub fn resource(mut self, is_resource: bool) -> Self {
-        self.publishing.is_resource = is_resource;
+        self.publishing.resource = Some(is_resource);
         self
     }
 
     /// Whether the operation is a prompt too. Default: false.
     pub fn prompt(mut self, is_prompt: bool) -> Self {
-        self.publishing.is_prompt = is_prompt;
+        self.publishing.prompt = Some(is_prompt);
         self
     }
 

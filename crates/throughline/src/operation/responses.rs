@@ -13,6 +13,8 @@ pub(crate) struct Responses {
     pub(crate) is_json_only: bool,
     /// The redirects that are answers of the operation itself.
     pub(crate) redirects: Vec<StatusCode>,
+    /// One of them is 201.
+    pub(crate) declares_creation: bool,
     /// The fields of a success.
     pub(crate) outline: Option<Outline>,
     /// A response may be a hub's transcript. From any other source, that media type is plain JSON.

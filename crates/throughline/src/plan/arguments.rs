@@ -8,12 +8,11 @@ use serde_json::{Value, json};
 use super::{
     draft::{Draft, apply_changes, assign_names, body_drafts},
     field::{BodyPlan, Field, Role},
-    names,
 };
 use crate::{
     operation::{
-        Encoding, Location, Operation, Parameter, RequestBody, Style, ToolOptions, headers,
-        media_type,
+        Effect, Encoding, Location, Operation, Parameter, RequestBody, Style, ToolOptions, headers,
+        media_type, names,
     },
     schema::{Definitions, Object, View, marks},
 };
@@ -28,7 +27,14 @@ pub(super) fn plan(
     let mut drafts: Vec<_> = operation
         .parameters
         .iter()
-        .map(|parameter| Draft::new(parameter.clone(), false))
+        .map(|parameter| {
+            let is_header = parameter.location == Location::Header;
+            let mut draft = Draft::new(parameter.clone(), false);
+            draft.is_withheld = operation.entry.is_in_document
+                && (is_header || parameter.location == Location::Query)
+                && headers::changes_identity(&parameter.name, is_header);
+            draft
+        })
         .collect();
     for (location, name, argument) in &options.added {
         let mut schema = json!({ "type": "string" });
@@ -50,13 +56,13 @@ pub(super) fn plan(
     if let Some(body) = &operation.body {
         drafts.extend(body_drafts(body, options, definitions));
     }
-    assign_names(&mut drafts);
+    assign_names(&mut drafts, operation.effect(options) != Effect::Reads);
     apply_changes(&mut drafts, options)?;
     for draft in &mut drafts {
-        if draft.is_hidden && draft.constant.is_none() {
+        if draft.is_hidden && draft.constant.is_none() && !draft.is_withheld {
             draft.constant = draft.needed_default(definitions);
         }
-        check(draft, forwarded, warnings)?;
+        check(draft, operation, forwarded, warnings)?;
     }
 
     let body = match &operation.body {
@@ -104,6 +110,7 @@ fn nested_rename(field: &Field, definitions: &Definitions) -> Option<String> {
 
 fn check(
     draft: &Draft,
+    operation: &Operation,
     forwarded: &[HeaderName],
     warnings: &mut Vec<String>,
 ) -> Result<(), String> {
@@ -148,8 +155,18 @@ fn check(
         }
         _ => {}
     }
-    if is_unset && draft.is_needed && !marks::is_ignored(&parameter.schema) {
+    if !is_unset || !draft.is_needed || marks::is_ignored(&parameter.schema) {
+        return Ok(());
+    }
+    if draft.is_withheld {
+        warnings.push(format!("the required `{wire}` says who is calling, so it is no argument; send it with `header_env` (`send_header` in the library), or name it in the tool's options"));
+    } else if operation.entry.is_in_document {
+        // Documents often require more than their APIs do.
         warnings.push(format!("`{name}` is required but hidden, so the application may refuse every call; give it a constant"));
+    } else {
+        return Err(format!(
+            "`{name}` is required but hidden, so the application would refuse every call; give it a constant"
+        ));
     }
     Ok(())
 }

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::names;
 use crate::{
-    operation::{Change, Encoding, Location, Parameter, RequestBody, Style, ToolOptions},
+    json,
+    operation::{
+        Change, Encoding, Imposed, Location, Parameter, RequestBody, Style, ToolOptions, names,
+    },
     schema::{Definitions, PlainObject, Types, View, marks},
 };
 
@@ -22,6 +24,9 @@ pub(super) struct Draft {
     is_included: bool,
     pub(super) is_changed: bool,
     pub(super) constant: Option<Value>,
+    is_constant_from_document: bool,
+    /// It is hidden unless options that are not a document's name it.
+    pub(super) is_withheld: bool,
 }
 
 impl Draft {
@@ -38,12 +43,48 @@ impl Draft {
             is_included: false,
             is_changed: false,
             constant: None,
+            is_constant_from_document: false,
+            is_withheld: false,
             parameter,
         }
     }
 
     pub(super) fn is_shown(&self) -> bool {
         !self.is_hidden && self.constant.is_none()
+    }
+
+    fn hide(&mut self, is_from_document: bool) {
+        self.is_hidden = true;
+        // A document must not send a value for what the operator has hidden.
+        (self.constant).take_if(|_| self.is_constant_from_document && !is_from_document);
+    }
+
+    fn set(&mut self, value: &Value, is_from_document: bool) {
+        (self.constant, self.is_constant_from_document) = (Some(value.clone()), is_from_document);
+    }
+
+    /// A rule's change holds for every value that goes by the name, however that is spelt, and however
+    /// the tool's own options have renamed or nested it. It replaces what those say of the value.
+    fn impose(&mut self, imposed: &Imposed) {
+        let (name, wire) = (imposed.field_name(), &self.parameter.name);
+        let is_named = imposed.argument == self.name
+            || marks::name(&self.parameter.schema) == Some(name)
+            || json::are_alike(wire, name)
+            || names::parts(wire)
+                .next_back()
+                .is_some_and(|last| json::are_alike(last, name));
+        if !is_named && !names::has_part(wire, name)
+            || (self.is_withheld && imposed.is_from_document)
+        {
+            return;
+        }
+        imposed.note_applied();
+        self.is_changed = true;
+        self.hide(imposed.is_from_document);
+        // A key such as `tenant[ne]` is hidden, and does not get the value.
+        if let Some(value) = imposed.constant().filter(|_| is_named) {
+            self.set(value, imposed.is_from_document);
+        }
     }
 
     pub(super) fn is_required(&self) -> bool {
@@ -68,7 +109,8 @@ impl Draft {
             Value::Object(members) => members.is_empty(),
             other => other.is_null(),
         };
-        (!is_empty && view.types.has(Types::of_value(default))).then(|| default.clone())
+        (!is_empty && !json::may_be_rounded(default) && view.types.has(Types::of_value(default)))
+            .then(|| default.clone())
     }
 }
 
@@ -119,7 +161,7 @@ pub(super) fn body_drafts(
 
 /// Gives each draft a unique name. Those whose own name is already valid choose first, so that a
 /// generated name never displaces a real one.
-pub(super) fn assign_names(drafts: &mut [Draft]) {
+pub(super) fn assign_names(drafts: &mut [Draft], may_write: bool) {
     let wanted = |Parameter { name, location, .. }: &Parameter| match location {
         Location::Header => names::for_header(name),
         _ if names::is_argument_name(name) => name.clone(),
@@ -139,7 +181,15 @@ pub(super) fn assign_names(drafts: &mut [Draft]) {
         )
     });
 
-    let mut taken = HashSet::new();
+    // In the query of a write, a name says which records change. A model must not take the field of that
+    // name in the body for it, so neither keeps the name.
+    let shown_at = |location| {
+        let shown = drafts.iter().filter(move |(_, draft)| {
+            may_write && !draft.is_hidden && draft.parameter.location == location
+        });
+        shown.map(|(name, _)| name.clone()).collect::<HashSet<_>>()
+    };
+    let mut taken = &shown_at(Location::Query) & &shown_at(Location::BodyField);
     drafts.retain_mut(|(name, draft)| {
         let is_free = taken.insert(name.clone());
         if is_free {
@@ -164,7 +214,8 @@ pub(super) fn assign_names(drafts: &mut [Draft]) {
 }
 
 pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Result<(), String> {
-    for (name, change) in &options.changes {
+    for (order, (name, change)) in options.changes.iter().enumerate() {
+        let is_from_document = order < options.document.changes;
         let position = drafts
             .iter()
             .position(|draft| draft.name == *name)
@@ -174,9 +225,8 @@ pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Resu
                     .position(|draft| marks::name(&draft.parameter.schema) == Some(name))
             })
             .or_else(|| {
-                drafts
-                    .iter()
-                    .position(|draft| draft.parameter.name == *name)
+                let namesakes = (0..drafts.len()).filter(|&at| drafts[at].parameter.name == *name);
+                namesakes.min_by_key(|&at| drafts[at].parameter.location)
             });
         let Some(position) = position else {
             let known: Vec<_> = drafts
@@ -194,10 +244,14 @@ pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Resu
         };
         let draft = &mut drafts[position];
         draft.is_changed = true;
+        if draft.is_withheld && is_from_document {
+            continue;
+        }
+        draft.is_withheld &= matches!(change, Change::Exclude);
         match change {
             Change::Include => draft.is_included = true,
-            Change::Exclude => draft.is_hidden = true,
-            Change::Constant(value) => draft.constant = Some(value.clone()),
+            Change::Exclude => draft.hide(is_from_document),
+            Change::Constant(value) => draft.set(value, is_from_document),
             Change::Override(argument) if draft.is_nested && argument.name.is_some() => {
                 return Err(format!(
                     "`{}` is inside the argument `body`, so it cannot be renamed",
@@ -207,7 +261,9 @@ pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Resu
             Change::Override(argument) => argument.mark(&mut draft.parameter.schema),
         }
     }
-    impose_changes(drafts, options);
+    for imposed in &options.imposed {
+        drafts.iter_mut().for_each(|draft| draft.impose(imposed));
+    }
 
     let includes = |is_nested| {
         drafts
@@ -216,44 +272,12 @@ pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Resu
     };
     let (includes_nested, includes_top) = (includes(true), includes(false));
     for draft in drafts.iter_mut().filter(|draft| !draft.is_included) {
-        draft.is_hidden |= match draft.parameter.location {
-            _ if draft.is_nested => includes_nested,
-            Location::WholeBody => includes_top && !includes_nested,
-            _ => includes_top || includes_nested,
-        };
+        draft.is_hidden |= draft.is_withheld
+            || match draft.parameter.location {
+                _ if draft.is_nested => includes_nested,
+                Location::WholeBody => includes_top && !includes_nested,
+                _ => includes_top || includes_nested,
+            };
     }
     Ok(())
-}
-
-/// A rule's change holds for every value that goes by the name, however the tool's own options have
-/// renamed or nested it. It replaces what those say of the value.
-fn impose_changes(drafts: &mut [Draft], options: &ToolOptions) {
-    let constant = |change: &Change| match change {
-        Change::Constant(value) => Some(value.clone()),
-        _ => None,
-    };
-    for draft in drafts {
-        let Parameter {
-            name: wire,
-            location,
-            schema,
-            ..
-        } = &draft.parameter;
-        let is_named = |name: &str| {
-            name == draft.name
-                || name == wire
-                || marks::name(schema) == Some(name)
-                || (*location == Location::Header && name.eq_ignore_ascii_case(wire))
-                || (*location == Location::BodyField && name.strip_prefix("body.") == Some(wire))
-        };
-        let imposed = options.imposed.iter().filter(|one| is_named(&one.argument));
-        let values: Vec<_> = imposed.map(|one| constant(one.apply())).collect();
-        if values.is_empty() {
-            continue;
-        }
-        draft.is_changed = true;
-        draft.is_hidden = true;
-        let own = draft.constant.take().filter(|_| !options.is_from_document);
-        draft.constant = values.into_iter().flatten().next_back().or(own);
-    }
 }

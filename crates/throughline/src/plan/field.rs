@@ -65,6 +65,12 @@ impl Field {
         )
     }
 
+    /// Whether a completer is told its value. A constant in a header may be a secret, and stays out of the URL.
+    pub(crate) fn goes_to_completer(&self) -> bool {
+        let is_in_head = matches!(self.location, Location::Header | Location::Cookie);
+        self.argument().is_some() || (self.constant().is_some() && !is_in_head)
+    }
+
     pub(crate) fn is_in_body(&self) -> bool {
         matches!(self.location, Location::BodyField | Location::WholeBody)
     }

@@ -4,7 +4,6 @@
 mod arguments;
 mod draft;
 mod field;
-pub(crate) mod names;
 mod secrets;
 mod shaping;
 
@@ -15,11 +14,12 @@ use serde_json::Value;
 
 pub(crate) use field::{BodyPlan, Field, Role};
 pub(crate) use secrets::Secret;
-pub(crate) use shaping::{Paths, Shaping};
+pub(crate) use shaping::Shaping;
 
 use crate::{
     operation::{
-        AssumedGuards, Coverage, Delivery, Kind, Operation, Responses, Route, ToolOptions,
+        AssumedGuards, Coverage, Delivery, Effect, Fence, Imposed, Kind, Operation, Responses,
+        Route, ToolOptions, names,
     },
     schema::{Definitions, Outline, make_room_for_notes},
 };
@@ -49,6 +49,12 @@ pub(crate) struct RequestPlan {
     pub(crate) definitions: Arc<Definitions>,
     pub(crate) delivery: Delivery,
     pub(crate) coverage: Coverage,
+    /// What rules hide or set. No argument may hold a field of such a name, at any depth.
+    pub(crate) imposed: Vec<Arc<Imposed>>,
+    pub(crate) fences: Vec<Fence>,
+    /// The schemas are those of Rust types, which may have fields that they do not show.
+    pub(crate) has_rust_types: bool,
+    pub(crate) effect: Effect,
 }
 
 /// How a response becomes a result.
@@ -100,7 +106,7 @@ impl Plan {
         let (fields, body) = arguments::plan(operation, options, forwarded, warnings)?;
         let shaping = Shaping::new(options)?;
         let output = options.output.as_ref().filter(|_| kind == Kind::Tool);
-        let is_write = kind == Kind::Tool && !options.is_read_only(&operation.method);
+        let is_write = kind == Kind::Tool && operation.advertised_effect(options) != Effect::Reads;
         let mut declared = operation.responses.clone();
         let mut output_schema = None;
         declared.outline.take_if(|_| shaping.function.is_some());
@@ -120,6 +126,10 @@ impl Plan {
                 definitions: operation.definitions.clone(),
                 delivery: operation.delivery.clone(),
                 coverage: operation.coverage,
+                imposed: options.imposed.clone(),
+                fences: options.fences.clone(),
+                has_rust_types: !operation.entry.is_in_document,
+                effect: operation.effect(options),
             },
             response: ResponsePlan {
                 kind,
@@ -136,28 +146,14 @@ impl Plan {
         })
     }
 
-    /// The plan for a request with no arguments to a related route, such as a task's poll. It shapes
-    /// the response as this plan does.
-    pub(crate) fn following(&self, method: Method, route: &Route, delivery: &Delivery) -> Self {
-        Self {
-            name: self.name.clone(),
-            request: RequestPlan {
-                method,
-                route: route.clone(),
-                fields: Vec::new(),
-                body: None,
-                definitions: self.request.definitions.clone(),
-                delivery: delivery.clone(),
-                coverage: self.request.coverage,
-            },
-            response: ResponsePlan {
-                declared: Responses::default(),
-                assumed_guards: None,
-                is_poll: true,
-                ..self.response.clone()
-            },
-            timeout: self.timeout,
-        }
+    /// Makes this the plan of a poll, whose answer becomes the result of a call of `owner`.
+    pub(crate) fn answer_for(&mut self, owner: &Self) {
+        let response = &mut self.response;
+        response
+            .output_schema
+            .clone_from(&owner.response.output_schema);
+        (response.budget, response.is_write) = (owner.response.budget, owner.response.is_write);
+        (response.is_poll, response.assumed_guards) = (true, None);
     }
 
     /// Makes the call take `_fields` and `_skip`, and keeps its result within a budget.

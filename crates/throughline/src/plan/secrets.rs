@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD},
+};
 use percent_encoding::percent_decode_str;
 
 use crate::operation::Delivery;
@@ -13,23 +16,54 @@ const SHORTEST_DISTINCT_VALUE: usize = 6;
 /// A value of this length does not turn up inside other data by chance, unless it is words or digits.
 const SHORTEST_UNMISTAKABLE_VALUE: usize = 16;
 
+/// The base64 of a shorter value turns up by chance in a large file.
+const SHORTEST_ENCODED_VALUE: usize = 8;
+
 /// One text to keep out of results.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Secret {
     pub(crate) text: String,
     /// A short value counts as the secret only where it follows this name.
     pub(crate) only_after: Option<String>,
+    /// It is a piece of base64, and so stands inside a longer word.
+    is_encoded: bool,
 }
 
 impl Secret {
+    pub(crate) fn new(text: String, only_after: Option<String>) -> Self {
+        Self {
+            text,
+            only_after,
+            is_encoded: false,
+        }
+    }
+
+    /// What a value becomes inside base64, such as a cursor. That depends on how many bytes come before
+    /// it, and leaves out the characters that it shares with its neighbours.
+    fn in_base64(value: &str) -> impl Iterator<Item = Self> {
+        let shifts = (0..3).filter(|_| value.len() >= SHORTEST_ENCODED_VALUE);
+        shifts.flat_map(move |shift| {
+            let bytes = [&[0; 2][..shift], value.as_bytes()].concat();
+            let own = (shift * 8).div_ceil(6)..bytes.len() * 8 / 6;
+            [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|alphabet| Self {
+                text: alphabet.encode(&bytes)[own.clone()].to_owned(),
+                only_after: None,
+                is_encoded: true,
+            })
+        })
+    }
+
     /// Whether it is the secret wherever it stands, even inside a longer word.
     pub(crate) fn is_unmistakable(&self) -> bool {
-        self.text.len() >= SHORTEST_UNMISTAKABLE_VALUE && self.mixes_letters_and_digits()
+        self.is_encoded
+            || (self.text.len() >= SHORTEST_UNMISTAKABLE_VALUE && self.mixes_letters_and_digits())
     }
 
     /// Whether it is a short word or number, such as `public`, which is also the name of other things.
     pub(crate) fn is_word(&self) -> bool {
-        self.text.len() < SHORTEST_UNMISTAKABLE_VALUE && !self.mixes_letters_and_digits()
+        !self.is_encoded
+            && self.text.len() < SHORTEST_UNMISTAKABLE_VALUE
+            && !self.mixes_letters_and_digits()
     }
 
     fn mixes_letters_and_digits(&self) -> bool {
@@ -42,15 +76,7 @@ impl Secret {
 impl Secret {
     /// The spellings of an OAuth token, which is known only once a call is made.
     pub(crate) fn of_token(token: &str) -> Vec<Self> {
-        let only_after = (token.len() < SHORTEST_DISTINCT_VALUE).then(|| "Bearer".to_owned());
-        let secret = |text| Self {
-            text,
-            only_after: only_after.clone(),
-        };
-        let mut secrets = Vec::from(spellings(token).map(secret));
-        secrets.sort();
-        secrets.dedup();
-        secrets
+        spell_out([("Bearer", token.to_owned())].into_iter())
     }
 
     /// The spellings of a credential in any header, and of each part that an API may quote alone.
@@ -87,14 +113,27 @@ pub(super) fn of(delivery: &Delivery) -> Vec<Secret> {
 }
 
 fn spell_out<'a>(named_values: impl Iterator<Item = (&'a str, String)>) -> Vec<Secret> {
-    let mut secrets: Vec<_> = named_values
-        .flat_map(|(name, value)| spellings(&value).map(|text| (name, text)))
+    let named_values: Vec<_> = named_values.collect();
+    let spelt = named_values
+        .iter()
+        .flat_map(|(name, value)| spellings(value).map(|text| (name, text)));
+    let spelt = spelt
         .filter(|(_, text)| !text.is_empty())
-        .map(|(name, text)| Secret {
-            only_after: (text.len() < SHORTEST_DISTINCT_VALUE).then(|| name.to_owned()),
-            text,
+        .map(|(name, text)| {
+            let only_after = (text.len() < SHORTEST_DISTINCT_VALUE).then(|| (*name).to_owned());
+            Secret::new(text, only_after)
+        });
+    // Each search takes time, and the one for a token also finds `Bearer` with that token.
+    let values = || named_values.iter().map(|(_, value)| value);
+    let holds_other = |value: &String| {
+        values().any(|other| {
+            other != value && other.len() >= SHORTEST_ENCODED_VALUE && value.contains(other)
         })
-        .collect();
+    };
+    let encoded = values()
+        .filter(|value| !holds_other(value))
+        .flat_map(|value| Secret::in_base64(value));
+    let mut secrets: Vec<_> = spelt.chain(encoded).collect();
     secrets.sort();
     secrets.dedup();
     secrets

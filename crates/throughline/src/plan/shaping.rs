@@ -1,81 +1,19 @@
 //! Which parts of a result a tool shows, and the output schema that follows from that.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use crate::{
-    operation::{ShapeFn, Terms, ToolOptions},
+    json::{Dropped, Paths},
+    operation::{ShapeFn, ToolOptions},
     schema::{Definitions, for_output},
 };
-
-/// Dotted paths, as a tree. A node with no children stands for the whole value.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Paths(pub(crate) BTreeMap<String, Paths>);
-
-impl Paths {
-    pub(crate) fn parse(paths: &[String]) -> Result<Self, String> {
-        let mut root = Self::default();
-        for path in paths {
-            if path.split('.').any(str::is_empty) {
-                return Err(format!(
-                    "`{path}` is not a path to a field; write one such as `items.title`"
-                ));
-            }
-            let covers = |other: &String| {
-                path.strip_prefix(other)
-                    .is_some_and(|rest| rest.starts_with('.'))
-            };
-            if !paths.iter().any(covers) {
-                path.split('.').fold(&mut root, |node, key| {
-                    node.0.entry(key.to_owned()).or_default()
-                });
-            }
-        }
-        Ok(root)
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The paths, as an author writes them.
-    pub(crate) fn dotted(&self) -> Vec<String> {
-        let under = |(key, rest): (&String, &Self)| match rest.dotted() {
-            none if none.is_empty() => vec![key.clone()],
-            tails => tails.iter().map(|tail| format!("{key}.{tail}")).collect(),
-        };
-        self.0.iter().flat_map(under).collect()
-    }
-
-    /// Whether the field at this path stays, when these paths are those to keep.
-    pub(crate) fn keeps<'k>(&self, mut path: impl Iterator<Item = &'k str>) -> bool {
-        match path.next().filter(|_| !self.is_empty()) {
-            Some(key) => self.0.get(key).is_some_and(|rest| rest.keeps(path)),
-            None => true,
-        }
-    }
-
-    /// Whether the field at this path goes, when these paths are those to drop.
-    fn drops<'k>(&self, mut path: impl Iterator<Item = &'k str>) -> bool {
-        let rest = path.next().and_then(|key| self.0.get(key));
-        rest.is_some_and(|rest| rest.is_empty() || rest.drops(path))
-    }
-
-    /// Whether a member stays, when these paths are those to keep or else those to drop.
-    pub(crate) fn spares(&self, key: &str, is_keeping: bool) -> bool {
-        self.0
-            .get(key)
-            .map_or(!is_keeping, |rest| is_keeping || !rest.is_empty())
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shaping {
     pub(crate) function: Option<ShapeFn>,
     pub(crate) keep: Paths,
-    pub(crate) drop: Paths,
-    /// Whether a path may name a field that the result never has.
+    pub(crate) drop: Dropped,
+    /// Whether a path to keep may name a field that the result never has.
     is_lenient: bool,
 }
 
@@ -84,34 +22,23 @@ impl Shaping {
         Ok(Self {
             function: options.shape.clone(),
             keep: Paths::parse(&options.keep)?,
-            drop: Paths::parse(&options.drop)?,
-            is_lenient: options.is_shaped_by_rule,
+            drop: Dropped::parse(&options.drop)?,
+            is_lenient: options.is_kept_by_rule,
         })
-    }
-
-    /// Also hides what the rules hide on a linked route.
-    pub(crate) fn narrow(&mut self, terms: &Terms) -> Result<(), String> {
-        if !terms.keep.is_empty() {
-            self.keep = Paths::parse(&terms.keep)?;
-        }
-        self.drop = Paths::parse(&[self.drop.dotted(), terms.drop.clone()].concat())?;
-        Ok(())
-    }
-
-    /// Also drops what `other` drops.
-    pub(crate) fn drop_like(&mut self, other: &Self) {
-        if let Ok(both) = Paths::parse(&[self.drop.dotted(), other.drop.dotted()].concat()) {
-            self.drop = both;
-        }
     }
 
     /// Whether `keep` and `drop` leave the field at this path.
     pub(crate) fn shows(&self, path: &[&str]) -> bool {
-        self.keep.keeps(path.iter().copied()) && !self.drop.drops(path.iter().copied())
+        self.keep.keeps(path.iter().flat_map(|key| key.split('.'))) && !self.drop.drops(path)
     }
 
     pub(crate) fn is_active(&self) -> bool {
-        self.function.is_some() || !self.keep.is_empty() || !self.drop.is_empty()
+        self.chooses_what_shows() || !self.drop.is_empty()
+    }
+
+    /// Whether the author has said what may be shown, and not only what may not.
+    pub(crate) fn chooses_what_shows(&self) -> bool {
+        self.function.is_some() || !self.keep.is_empty()
     }
 
     pub(super) fn output_schema(
@@ -123,19 +50,39 @@ impl Shaping {
         if schema["type"] != "object" {
             return Err("its `output` is not an object, and clients take no other output schema; wrap the result in a struct, or remove the option".into());
         }
-        for (paths, is_keeping) in [(&self.keep, true), (&self.drop, false)] {
-            prune(&mut schema, paths, is_keeping, self.is_lenient)?;
+        keep_only(&mut schema, &self.keep, self.is_lenient)?;
+        if !self.drop.is_empty() {
+            self.remove_dropped(&mut schema, &[]);
         }
         Ok(schema)
     }
+
+    fn remove_dropped(&self, schema: &mut Value, path: &[&str]) {
+        let is_dropped = |key: &str| self.drop.drops(&[path, &[key]].concat());
+        for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+            match (&**keyword, value) {
+                ("required", Value::Array(keys)) => {
+                    keys.retain(|key| !key.as_str().is_some_and(is_dropped))
+                }
+                ("anyOf", Value::Array(forms)) => forms
+                    .iter_mut()
+                    .for_each(|form| self.remove_dropped(form, path)),
+                ("items", items) => self.remove_dropped(items, path),
+                // A path may lead through any key of a map, so nothing is promised of its values.
+                ("additionalProperties", values @ Value::Object(_)) => *values = true.into(),
+                ("properties", Value::Object(properties)) => {
+                    properties.retain(|key, _| !is_dropped(key));
+                    for (key, property) in properties {
+                        self.remove_dropped(property, &[path, &[key]].concat());
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
 }
 
-fn prune(
-    schema: &mut Value,
-    paths: &Paths,
-    is_keeping: bool,
-    is_lenient: bool,
-) -> Result<(), String> {
+fn keep_only(schema: &mut Value, paths: &Paths, is_lenient: bool) -> Result<(), String> {
     let Some(schema) = schema.as_object_mut().filter(|_| !paths.is_empty()) else {
         return Ok(());
     };
@@ -144,13 +91,10 @@ fn prune(
         return Ok(());
     }
     if let Some(items) = schema.get_mut("items") {
-        return prune(items, paths, is_keeping, is_lenient);
+        return keep_only(items, paths, is_lenient);
     }
     if let Some(Value::Array(required)) = schema.get_mut("required") {
-        required.retain(|key| {
-            key.as_str()
-                .is_some_and(|key| paths.spares(key, is_keeping))
-        });
+        required.retain(|key| key.as_str().is_some_and(|key| paths.0.contains_key(key)));
     }
     let is_map = schema.remove("additionalProperties").is_some();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else {
@@ -158,7 +102,7 @@ fn prune(
     };
     for (key, rest) in &paths.0 {
         match properties.get_mut(key) {
-            Some(property) => prune(property, rest, is_keeping, is_lenient)?,
+            Some(property) => keep_only(property, rest, is_lenient)?,
             None if is_map || is_lenient => {}
             None => {
                 return Err(format!(
@@ -167,6 +111,6 @@ fn prune(
             }
         }
     }
-    properties.retain(|key, _| paths.spares(key, is_keeping));
+    properties.retain(|key, _| paths.0.contains_key(key));
     Ok(())
 }

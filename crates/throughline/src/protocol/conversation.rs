@@ -25,7 +25,7 @@ pub(super) async fn converse<'a>(
     line: &Line,
 ) -> Result<Outcome<'a>, Fault> {
     for _ in 0..MOST_ROUNDS {
-        let asked = ask_all(server, &asking, context, line).await;
+        let asked = ask_all(server, message.id, &asking, context, line).await;
         let answers = match asked.inspect_err(|_| server.record_unanswered(message, context)) {
             Ok(answers) => answers,
             Err(cause) if asking.is_confirmation => {
@@ -78,6 +78,7 @@ fn give_up(message: &Message<'_>, text: String) -> Result<Outcome<'static>, Faul
 /// The JSON text of `inputResponses`, or the reason why there are none.
 async fn ask_all(
     server: &Server,
+    call_id: Option<&str>,
     asking: &Asking,
     context: &Context,
     line: &Line,
@@ -86,28 +87,33 @@ async fn ask_all(
     let (deadline, mut answers) = (deadline_after(time), Vec::new());
     for (key, request) in &asking.requests {
         let mut expected = server
-            .expect_answer(context)
+            .expect_answer(call_id, context)
             .ok_or("the server is waiting for too many other answers")?;
         let request = as_legacy_request(request, &expected.id);
         let exchange = async {
-            line.send(request).await.ok()?;
+            if line.send(request).await.is_err() {
+                return Ok(None);
+            }
             tokio::select! {
                 biased;
-                answer = &mut expected.answer => answer.ok()?,
-                () = line.closed() => None,
+                answer = &mut expected.answer => answer,
+                () = line.closed() => Ok(None),
             }
         };
-        let answer = within(deadline, pin!(exchange)).await;
-        match answer {
-            Some(Some(answer)) => answers.push((key, answer)),
-            Some(None) => return Err("this client cannot be asked".into()),
-            None => {
-                let params = json!({ "requestId": expected.id });
-                let withdrawal = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
-                let _ = line.try_send(withdrawal.to_string().into());
-                return Err(format!("no answer came within {time:?}"));
+        let cause = match within(deadline, pin!(exchange)).await {
+            Some(Ok(Some(answer))) => {
+                answers.push((key, answer));
+                continue;
             }
-        }
+            Some(Ok(None)) => return Err("this client cannot be asked".into()),
+            Some(Err(_)) => "the client cancelled the call".into(),
+            None => format!("no answer came within {time:?}"),
+        };
+        let params = json!({ "requestId": expected.id });
+        let withdrawal =
+            json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+        let _ = line.try_send(withdrawal.to_string().into());
+        return Err(cause);
     }
     Ok(json::object(answers))
 }

@@ -41,6 +41,13 @@ pub(crate) fn leading_to_ignored(root: &Value, definitions: &Definitions) -> Has
     found
 }
 
+/// A schema that allows any value, and has this one's marks.
+pub(crate) fn alone(schema: &Value) -> Value {
+    let mut marks = schema.get(KEYWORD).cloned().unwrap_or(json!({}));
+    marks.as_object_mut().map(|marks| marks.remove("required"));
+    json!({ KEYWORD: marks })
+}
+
 /// Whether the value is an upload: `{filename, content_type?, base64 or text}`.
 pub(crate) fn is_file(schema: &Value) -> bool {
     mark(schema, "file").is_some()

@@ -9,8 +9,11 @@ use std::{
 
 use serde_json::Value;
 
-use super::walk::{Definitions, list, target};
-use crate::json;
+use super::{
+    types::Types,
+    walk::{Definitions, list, target},
+};
+use crate::json::{self, Path, Start};
 
 /// One schema. A list counts as its items, since paths look through lists.
 #[derive(Debug, Default)]
@@ -18,6 +21,8 @@ struct Node {
     fields: Box<[(Box<str>, usize)]>,
     /// The schemas that describe the same place: a reference, the parts of a union, and a list's items.
     parts: Box<[usize]>,
+    /// It may have fields that are not named, as a map has.
+    is_open: bool,
 }
 
 /// The node of every value that has no fields.
@@ -71,8 +76,21 @@ impl Outliner {
             let unions = ["allOf", "anyOf", "oneOf", "prefixItems"].map(|key| list(schema, key));
             let inner = unions.into_iter().flatten().chain(schema.get("items"));
             let parts = inner.map(|part| (file, part)).chain(follow(file, schema));
-            let parts = parts.map(|part| self.position(part, &mut unread)).collect();
-            self.nodes[position] = Node { fields, parts };
+            let parts: Box<[_]> = parts.map(|part| self.position(part, &mut unread)).collect();
+            let says_nothing = parts.is_empty()
+                && schema.get("properties").is_none()
+                && schema.get("enum").is_none();
+            let is_map = schema
+                .get("additionalProperties")
+                .is_some_and(|values| values != false);
+            let is_open = is_map
+                || (says_nothing
+                    && Types::declared_by(schema).overlaps(Types::OBJECT | Types::ARRAY));
+            self.nodes[position] = Node {
+                fields,
+                parts,
+                is_open,
+            };
         }
         let graph = self.graph.clone();
         Outline { graph, root }
@@ -130,9 +148,107 @@ impl Outline {
         json::listed(paths, most_bytes)
     }
 
+    /// Fails if a path to drop is most likely misspelt. `None` stands for a result that is not declared.
+    pub(crate) fn check_dropped(outlines: &[Option<&Self>], text: &str) -> Result<(), String> {
+        let path = Path::to_drop(text)?;
+        if path.start == Start::Anywhere {
+            return Ok(());
+        }
+        let mut by_graph = HashMap::<_, (&Self, Vec<_>)>::new();
+        for &outline in outlines.iter().flatten() {
+            let (_, roots) = by_graph
+                .entry(Arc::as_ptr(&outline.graph))
+                .or_insert((outline, Vec::new()));
+            roots.push(outline.root);
+        }
+        let (mut is_open, mut nearest) = (outlines.iter().any(Option::is_none), None);
+        for (outline, roots) in by_graph.into_values() {
+            let reached = outline.reachable(roots.clone());
+            is_open |= reached
+                .iter()
+                .any(|&position| outline.nodes()[position].is_open);
+            let Err(miss) = outline.follow(
+                if path.start == Start::Root {
+                    roots
+                } else {
+                    reached
+                },
+                &path.keys,
+            ) else {
+                return Ok(());
+            };
+            nearest = nearest.into_iter().chain(miss).min();
+        }
+        let hint = match nearest {
+            Some((distance, _))
+                if is_open && distance > (path.keys.concat().len() / 4).clamp(1, 2) =>
+            {
+                return Ok(());
+            }
+            None if is_open => return Ok(()),
+            Some((_, name)) => format!("the nearest is `{name}`"),
+            None => "it has no fields".into(),
+        };
+        let anywhere = path.keys.join(".");
+        Err(format!(
+            "`drop` names `{text}`, and the result declares no such field; {hint}. Correct it or, for a field that is not declared, write `*.{anywhere}`"
+        ))
+    }
+
+    /// Follows a path from any of these nodes. If that fails, it gives the nearest path and how far that is.
+    fn follow(
+        &self,
+        mut nodes: Vec<usize>,
+        keys: &[String],
+    ) -> Result<(), Option<(usize, String)>> {
+        for (used, key) in keys.iter().enumerate() {
+            let fields = self.fields(nodes);
+            let rest = keys[used..].concat();
+            let is_whole_rest = |name: &&str| {
+                json::are_alike(name, &rest)
+                    || name.split('.').any(|piece| json::are_alike(piece, &rest))
+            };
+            if fields.keys().any(is_whole_rest) {
+                return Ok(());
+            }
+            let inner = fields.iter().filter(|(name, _)| json::are_alike(name, key));
+            nodes = inner.flat_map(|(_, nodes)| nodes.clone()).collect();
+            if nodes.is_empty() {
+                let folded = |name: &str| json::folded(name).collect::<String>();
+                let near = fields.keys().map(|name| {
+                    let path = keys[..used].iter().map(String::as_str).chain([*name]);
+                    (
+                        strsim::osa_distance(&folded(name), &folded(key)),
+                        path.collect::<Vec<_>>().join("."),
+                    )
+                });
+                return Err(near.min());
+            }
+        }
+        Ok(())
+    }
+
+    fn nodes(&self) -> &[Node] {
+        self.graph.get().map_or(&[], Vec::as_slice)
+    }
+
+    fn reachable(&self, mut pending: Vec<usize>) -> Vec<usize> {
+        let mut seen = HashSet::new();
+        while let Some(position) = pending.pop() {
+            if let Some(node) = self.nodes().get(position).filter(|_| seen.insert(position)) {
+                pending.extend(
+                    node.parts
+                        .iter()
+                        .chain(node.fields.iter().map(|(_, inner)| inner)),
+                );
+            }
+        }
+        seen.into_iter().collect()
+    }
+
     /// The fields at a place that these nodes describe, each with its own nodes.
     fn fields(&self, mut nodes: Vec<usize>) -> BTreeMap<&str, Vec<usize>> {
-        let graph = self.graph.get().map_or(&[][..], Vec::as_slice);
+        let graph = self.nodes();
         let (mut fields, mut seen) = (BTreeMap::<_, Vec<_>>::new(), HashSet::new());
         while let Some(position) = nodes.pop() {
             if let Some(node) = graph.get(position).filter(|_| seen.insert(position)) {

@@ -1,18 +1,16 @@
 //! `completion/complete`.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap};
 
-use http::{Method, StatusCode, Uri};
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Code, Context, Fault, Message, Outcome, Server, prompts::unknown_prompt, run::Call};
 use crate::{
     catalogue::{Completion, Tool},
-    execute::Sequel,
     json,
-    operation::{Kind, Location, Target},
-    plan::Shaping,
+    operation::{Kind, Location},
 };
 
 /// The most values that MCP allows in one answer.
@@ -84,16 +82,20 @@ impl Server {
                     .filter(|value| value.to_lowercase().starts_with(&start));
                 values.cloned().collect()
             }
-            Some((_, Completion::Asked(target))) => {
-                let mut arguments = earlier.unwrap_or_default().arguments;
-                arguments.insert(typed.name, typed.value);
+            Some((_, Completion::Asked(completer))) => {
+                let mut known = earlier.unwrap_or_default().arguments;
+                known.insert(typed.name, typed.value);
                 let call = Call {
-                    tool,
-                    arguments: None,
+                    tool: completer,
+                    arguments: Some(&passed_on(tool, &known, completer)),
                     request,
                     context,
                 };
-                self.ask_completer(target, &arguments, call).await?
+                let executed = self.execute(call, None).await?.succeeded()?;
+                serde_json::from_str(executed.result.first_text()).map_err(|_| {
+                    let message = "The application's completions are not a JSON array of strings";
+                    Fault::new(StatusCode::OK, Code::InternalError, message)
+                })?
             }
         };
         let total = values.len();
@@ -104,55 +106,26 @@ impl Server {
             json!({ "completion": completion }).to_string(),
         ))
     }
+}
 
-    async fn ask_completer(
-        &self,
-        target: &Target,
-        arguments: &BTreeMap<String, String>,
-        call: Call<'_>,
-    ) -> Result<Vec<String>, Fault> {
-        // Only published arguments are sent, so a caller cannot set a hidden parameter here either. A
-        // constant in a header may be a secret, and stays out of the URL.
-        let terms = &target.get_terms;
-        let fields = call.tool.plan.request.fields.iter();
-        let fields = fields.filter(|field| terms.fixed.iter().all(|(name, _)| *name != field.wire));
-        let pairs = fields.filter_map(|field| match field.argument() {
-            Some(_) if terms.excluded.contains(&field.wire) => None,
-            Some(name) => Some((&field.wire, Cow::from(arguments.get(name)?))),
-            None if matches!(field.location, Location::Header | Location::Cookie) => None,
-            None => Some((&field.wire, field.constant()?)),
-        });
-        let fixed = (terms.fixed.iter())
-            .flat_map(|(name, values)| values.iter().map(move |value| (name, Cow::from(value))));
-        let pairs = pairs.chain(fixed).chain(
-            target
-                .get
-                .query
-                .iter()
-                .map(|(name, value)| (name, Cow::from(&value.text))),
-        );
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(pairs)
-            .finish();
-        let address = Uri::try_from(format!("{}?{query}", target.route.template));
-        let sequel = Sequel {
-            address: Some(
-                address
-                    .map_err(|_| Fault::invalid_params("The arguments are too long to complete"))?,
-            ),
-            ..Sequel::default()
-        };
-        let mut plan = self.plan_for_link(call, Method::GET, target, &target.get)?;
-        plan.response.shaping = Shaping::default();
-        let executed = self
-            .execute(&Arc::new(plan), call, Some(&sequel))
-            .await?
-            .succeeded()?;
-        serde_json::from_str(executed.result.first_text()).map_err(|_| {
-            let message = "The application's completions are not a JSON array of strings";
-            Fault::new(StatusCode::OK, Code::InternalError, message)
-        })
-    }
+/// The completer's arguments: the owner's constants, and those of its arguments that the client knows.
+/// What the completer's own rules hide or set is left out.
+fn passed_on(owner: &Tool, known: &BTreeMap<String, String>, completer: &Tool) -> String {
+    let own_fields = &owner.plan.request.fields;
+    let fields = completer.plan.request.fields.iter();
+    json::object(
+        fields
+            .filter(|field| field.location == Location::Query)
+            .filter_map(|field| {
+                let own = (own_fields.iter())
+                    .find(|own| own.wire == field.wire && own.goes_to_completer())?;
+                let value = match own.argument() {
+                    Some(name) => Cow::from(known.get(name)?),
+                    None => own.constant()?,
+                };
+                Some((field.argument()?, json::quote(&value)))
+            }),
+    )
 }
 
 fn param<'a, T: Deserialize<'a>>(request: &Message<'a>, key: &str) -> Result<T, Fault> {

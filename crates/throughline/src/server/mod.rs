@@ -28,7 +28,7 @@ use std::sync::Arc;
 use axum::response::Response;
 
 pub(crate) use abilities::{Abilities, CAPABILITIES_KEY, SESSION_HEADER};
-pub(crate) use asking::{Asking, Line, Waiting};
+pub(crate) use asking::{Asking, Line, Spent, Waiting};
 pub(crate) use context::{Client, Context, Era, LEGACY, MODERN, REVISIONS};
 pub(crate) use dispatch::Outcome;
 pub(crate) use fault::{Code, Fault};
@@ -61,6 +61,7 @@ pub(crate) struct Server {
     /// Whether the cipher's key was made up, and so must be handed on at a reload.
     pub(crate) has_random_key: bool,
     pub(crate) waiting: Arc<Waiting>,
+    pub(crate) spent: Arc<Spent>,
     /// Present if this server can be replaced by a reload.
     pub(crate) succession: Option<Succession>,
 }

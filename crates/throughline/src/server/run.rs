@@ -1,8 +1,8 @@
 //! The one way from a request for a tool, a resource or a prompt to the application.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::ops::ControlFlow;
 
-use http::{Method, StatusCode};
+use http::StatusCode;
 
 use super::{Asking, CallOutcome, Code, Context, Fault, Message, Server};
 use crate::{
@@ -10,8 +10,7 @@ use crate::{
     catalogue::Tool,
     execute::{CallContext, Ending, Executed, Sequel, result::ToolResult},
     json,
-    operation::{Access, Delivery, Target},
-    plan::Plan,
+    operation::Access,
 };
 
 /// A request, with what it asks for.
@@ -93,60 +92,24 @@ impl Server {
             }
         }
         let sequel = history.as_ref().map(|history| &history.sequel);
-        let executed = self.execute(&call.tool.plan, call, sequel).await?;
+        let executed = self.execute(call, sequel).await?;
+        if let Some(history) = &history {
+            self.refund_if_turned_away(history, &executed);
+        }
         match &executed.questions {
             None => Ok(Ran::Done(executed)),
             Some(questions) => self.pass_on(questions, history, call),
         }
     }
 
-    /// The plan for a request to a route that one of the tool's options names. The rules that cover that
-    /// route hold here as well. If it is published too, the fields that it drops stay dropped.
-    pub(super) fn plan_for_link(
-        &self,
-        call: Call<'_>,
-        method: Method,
-        target: &Target,
-        delivery: &Delivery,
-    ) -> Result<Plan, Fault> {
-        let mut plan = call
-            .tool
-            .plan
-            .following(method.clone(), &target.route, delivery);
-        let check = |wanted: &Tool| {
-            if !call.context.caller.may_know(wanted) {
-                call.context.note_refusal(CallOutcome::Refused);
-                return Err(Fault::invalid_params("This caller may not do that"));
-            }
-            self.check_caller(call.context, Some(wanted))
-        };
-        // What a GET demands is among the tool's own demands.
-        let terms = if method == Method::DELETE {
-            call.tool.as_cancelled().iter().try_for_each(check)?;
-            &target.delete_terms
-        } else {
-            &target.get_terms
-        };
-        let narrowed = plan.response.shaping.narrow(terms);
-        narrowed.map_err(|cause| Fault::new(StatusCode::OK, Code::InternalError, cause))?;
-        for other in call.context.catalogue.published_at(&method, target) {
-            check(other)?;
-            plan.response
-                .shaping
-                .drop_like(&other.plan.response.shaping);
-        }
-        Ok(plan)
-    }
-
-    /// `plan` is the tool's own, or one that follows from it.
+    /// The tool may be an unlisted one, which is called on behalf of the one that the client named.
     pub(super) async fn execute(
         &self,
-        plan: &Arc<Plan>,
         call: Call<'_>,
         sequel: Option<&Sequel>,
     ) -> Result<Executed, Fault> {
         if self.oversight.is_some()
-            && let Some(refusal) = Box::pin(self.refuse_unrecorded(plan, call)).await
+            && let Some(refusal) = Box::pin(self.refuse_unrecorded(call)).await
         {
             return Ok(refusal);
         }
@@ -157,7 +120,10 @@ impl Server {
             sequel,
             ..call.context.for_call()
         };
-        let executed = self.executor.execute(plan, call.arguments, context).await?;
+        let executed = self
+            .executor
+            .execute(&call.tool.plan, call.arguments, context)
+            .await?;
         call.context.note_ending(&executed);
         Ok(executed)
     }

@@ -108,7 +108,7 @@ impl Server {
         if let Some(challenge) = self.refuse_caller(context, tool) {
             return Ok(Outcome::Called(challenge));
         }
-        if !tool.is_some_and(|tool| tool.is_read_only() || stand_in != CALL_READ) {
+        if !tool.is_some_and(|tool| tool.listing.is_read_only || stand_in != CALL_READ) {
             return refusal(match self.visible_tool(name, context).await? {
                 Some(_) => format!("{name} is not read-only; use {CALL_WRITE}. Nothing was sent."),
                 None => self.unknown_tool(name, context).await?,
@@ -230,7 +230,7 @@ fn hit(tool: &Tool) -> String {
     json::object([
         ("name", json::quote(tool.name())),
         ("summary", json::quote(&summary)),
-        ("readOnly", tool.is_read_only().to_string()),
+        ("readOnly", tool.listing.is_read_only.to_string()),
         ("required", json!(required.collect::<Vec<_>>()).to_string()),
     ])
 }

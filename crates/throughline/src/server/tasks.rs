@@ -1,47 +1,92 @@
 //! The tasks extension, on top of HTTP's 202 and `Location`. A task's id is its sealed address, so
 //! nothing is stored.
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
-use http::{Method, StatusCode, Uri, header::RETRY_AFTER};
-use percent_encoding::percent_decode_str;
+use http::{StatusCode, header::RETRY_AFTER};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Abilities, Code, Context, Fault, Message, Outcome, Server,
+    Abilities, CallOutcome, Code, Context, Fault, Message, Outcome, Server,
     abilities::Ability,
     asking,
     location::location,
     run::Call,
-    seal::{milliseconds, now},
+    seal::{NOT_ISSUED, milliseconds, now},
 };
 use crate::{
     catalogue::Tool,
     execute::{Ending, Executed, Sequel, result::JobState},
     json,
-    operation::Target,
+    operation::Location,
+    plan::FIELDS_ARGUMENT,
 };
 
-const PURPOSE: &[&str] = &["task"];
 const USUAL_INTERVAL: Duration = Duration::from_secs(1);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const STATUS_MESSAGE_BYTES: usize = 500;
+const MOST_FIELDS_BYTES: usize = 1_000;
 
-/// What is sealed in a task's id.
+/// What is sealed in a task's id, after the name of its tool.
 #[derive(Deserialize, Serialize)]
 struct Task {
-    tool: String,
     path: String,
     query: String,
+    /// The JSON text of the call's `_fields`.
+    fields: Option<String>,
     created: u64,
 }
 
-fn target(tool: &Tool) -> Option<&Target> {
-    tool.listing.extras.as_ref()?.task.as_ref()
+impl Task {
+    /// The arguments and the query with which an unlisted tool requests the task's address, if it can.
+    fn request_by(&self, link: &Tool) -> Option<(String, Sequel)> {
+        let plan = &link.plan.request;
+        let in_path = plan
+            .fields
+            .iter()
+            .filter(|field| field.location == Location::Path);
+        let mut arguments = Vec::new();
+        for (field, (_, value)) in in_path.zip(plan.route.values_in(&self.path)?) {
+            match field.argument() {
+                Some(name) => arguments.push((name, json::quote(&value))),
+                None if field.constant()? == value => {}
+                None => return None,
+            }
+        }
+        let fields = self
+            .fields
+            .clone()
+            .filter(|_| link.plan.response.budget.is_some());
+        arguments.extend(fields.map(|fields| (FIELDS_ARGUMENT, fields)));
+
+        // What the server sets or a rule hides is not taken from the address.
+        let is_free = |pair: &&str| {
+            form_urlencoded::parse(pair.as_bytes()).all(|(name, _)| {
+                let mut own = plan
+                    .fields
+                    .iter()
+                    .filter(|field| field.location == Location::Query);
+                !plan.delivery.query.contains_key(&*name)
+                    && !own.any(|field| {
+                        field.argument().is_none() && json::are_alike(&field.wire, &name)
+                    })
+            })
+        };
+        let query = self
+            .query
+            .split('&')
+            .filter(is_free)
+            .collect::<Vec<_>>()
+            .join("&");
+        Some((
+            json::object(arguments),
+            Sequel {
+                query,
+                ..Sequel::default()
+            },
+        ))
+    }
 }
 
 impl Server {
@@ -53,40 +98,36 @@ impl Server {
             context,
             ..
         } = call;
-        let target =
-            target(tool).filter(|_| Abilities::of(request, context).has(Ability::Tasks))?;
-        let address = location(accepted, &target.get.destination, context);
-        let Some(address) =
-            address.filter(|address| target.route.values_in(address.path()).is_some())
-        else {
+        let poll = &tool
+            .task()
+            .filter(|_| Abilities::of(request, context).has(Ability::Tasks))?
+            .poll;
+        let given = call.arguments.and_then(json::members).unwrap_or_default();
+        let fields =
+            json::member(&given, FIELDS_ARGUMENT).filter(|text| text.len() <= MOST_FIELDS_BYTES);
+        let task =
+            location(accepted, &poll.plan.request.delivery.destination, context).map(|address| {
+                Task {
+                    path: address.path().to_owned(),
+                    query: address.query().unwrap_or_default().to_owned(),
+                    fields: fields.map(str::to_owned),
+                    created: now(),
+                }
+            });
+        let Some(task) = task.filter(|task| task.request_by(poll).is_some()) else {
             tracing::warn!(
                 tool = tool.name(),
                 "a 202 did not become a task, because its `Location` is not on this server's route {}",
-                target.route.template
+                poll.route()
             );
             return None;
         };
-        // The server's own key is added to each poll, and a copy of it in the address has been redacted.
-        let is_own = |pair: &&str| {
-            let name = pair.split('=').next().unwrap_or_default();
-            target
-                .get
-                .query
-                .contains_key(&*percent_decode_str(name).decode_utf8_lossy())
-        };
-        let pairs = address.query().unwrap_or_default().split('&');
-        let task = Task {
-            tool: tool.name().to_owned(),
-            path: address.path().to_owned(),
-            query: pairs
-                .filter(|pair| !is_own(pair))
-                .collect::<Vec<_>>()
-                .join("&"),
-            created: now(),
-        };
-        let id = self.seal(&task, PURPOSE, self.limits.task_time, context);
-        let id = id.inspect_err(|cause| tracing::warn!("a 202 did not become a task. {cause}"));
-        Some(self.describe_task(&id.ok()?, &task, "working", accepted, None))
+        let purpose = (&poll.plan.request, &["task", tool.name()][..]);
+        let sealed = self.seal(&task, purpose, self.limits.task_time, context);
+        let sealed =
+            sealed.inspect_err(|cause| tracing::warn!("a 202 did not become a task. {cause}"));
+        let id = format!("{}.{}", tool.name(), sealed.ok()?);
+        Some(self.describe_task(&id, &task, "working", accepted, None))
     }
 
     /// Serves `tasks/get`, `tasks/update` and `tasks/cancel`.
@@ -101,63 +142,99 @@ impl Server {
         }
         self.check_caller(context, None)?;
         let id = request.string_param("taskId")?;
-        let task: Task = self.open(&id, "taskId", PURPOSE, context)?;
-        let not_found = || Fault::invalid_params("Task not found");
-        let tool = context.catalogue.tool(&task.tool);
-        let tool = context.known(tool).ok_or_else(not_found)?;
+        let (name, sealed) = id.split_once('.').unwrap_or_default();
+        let found = context.known(context.catalogue.tool(name));
+        let Some((tool, links)) = found.and_then(|tool| Some((tool, tool.task()?))) else {
+            return Err(Fault::invalid_params(format!(
+                "`taskId` {NOT_ISSUED}. Nothing was sent."
+            )));
+        };
+        let purpose = (&links.poll.plan.request, &["task", name][..]);
+        let task: Task = self.open(sealed, "taskId", purpose, context)?;
         self.check_caller(context, Some(tool))?;
-        // The configuration may have changed since the task began.
-        let target = target(tool).filter(|target| target.route.values_in(&task.path).is_some());
-        let target = target.ok_or_else(not_found)?;
-
-        let acknowledgement = Outcome::Answered("{}".into());
-        let (method, delivery) = match (&*request.method, &target.delete) {
-            ("tasks/cancel", Some(delete)) => (Method::DELETE, delete),
-            // MCP lets a server ignore a cancellation.
-            ("tasks/cancel", None) => return Ok(acknowledgement),
-            _ => (Method::GET, &target.get),
-        };
-        let own_query = delivery
-            .with_query(&Uri::from_static("/"))
-            .ok_or_else(not_found)?;
-        let query = [&*task.query, own_query.query().unwrap_or_default()].join("&");
-        let address = match query.trim_matches('&') {
-            "" => task.path.clone(),
-            query => format!("{}?{query}", task.path),
-        };
-        let is_update = request.method == "tasks/update";
-        let answers = is_update.then(|| asking::responses(request)).transpose()?;
-        let sequel = Sequel {
-            address: Some(address.parse().map_err(|_| not_found())?),
-            answers: answers.map(json::object),
-            idempotency_key: None,
-        };
         let call = Call {
             tool,
             arguments: None,
             request,
             context,
         };
-        let plan = Arc::new(self.plan_for_link(call, method, target, delivery)?);
-        let mut executed = self.execute(&plan, call, Some(&sequel)).await?;
 
-        let status = match executed.ending {
-            Ending::Answered(StatusCode::NOT_FOUND) | Ending::Strayed => return Err(not_found()),
-            Ending::Answered(status) if !is_refusal(status, &executed) => status,
-            _ => return Err(executed.into()),
+        let latest = match (&*request.method, &links.cancel) {
+            ("tasks/get", _) => {
+                let poll = self.ask_about(&task, &links.poll, None, call).await?;
+                return self.report(&id, &task, poll, call).await;
+            }
+            ("tasks/update", _) => {
+                let answers = json::object(asking::responses(request)?);
+                self.ask_about(&task, &links.poll, Some(answers), call)
+                    .await?
+            }
+            // MCP lets a server ignore a cancellation.
+            (_, None) => return Ok(Outcome::Answered("{}".into())),
+            (_, Some(cancel)) => {
+                if !context.caller.may_know(cancel) {
+                    context.note_refusal(CallOutcome::Refused);
+                    return Err(Fault::invalid_params("This caller may not do that"));
+                }
+                self.check_caller(context, Some(cancel))?;
+                // Once the job has ended, the DELETE would remove what it has made.
+                match self.ask_about(&task, &links.poll, None, call).await? {
+                    poll if poll.is_unfinished() => {
+                        self.ask_about(&task, cancel, None, call).await?
+                    }
+                    poll => poll,
+                }
+            }
         };
-        if request.method != "tasks/get" {
-            let has_failed = status.is_server_error() || is_passing(status);
-            return if has_failed {
-                Err(executed.into())
-            } else {
-                Ok(acknowledgement)
-            };
+        match latest.status.is_server_error() || is_passing(latest.status) {
+            true => Err(latest.executed.into()),
+            false => Ok(Outcome::Answered("{}".into())),
         }
+    }
+
+    /// Calls one of the task's unlisted tools. It fails unless the caller may see the task.
+    async fn ask_about(
+        &self,
+        task: &Task,
+        link: &Tool,
+        answers: Option<String>,
+        call: Call<'_>,
+    ) -> Result<Answer, Fault> {
+        let not_found = || Fault::invalid_params("Task not found");
+        let (arguments, sequel) = task.request_by(link).ok_or_else(not_found)?;
+        let call = Call {
+            tool: link,
+            arguments: Some(&arguments),
+            ..call
+        };
+        let executed = self
+            .execute(call, Some(&Sequel { answers, ..sequel }))
+            .await?;
+        match executed.ending {
+            Ending::Answered(StatusCode::NOT_FOUND) | Ending::Strayed => Err(not_found()),
+            Ending::Answered(status) if !is_refusal(status, &executed) => {
+                Ok(Answer { status, executed })
+            }
+            _ => Err(executed.into()),
+        }
+    }
+
+    async fn report(
+        &self,
+        id: &str,
+        task: &Task,
+        poll: Answer,
+        call: Call<'_>,
+    ) -> Result<Outcome<'static>, Fault> {
+        let (is_unfinished, abilities) = (
+            poll.is_unfinished(),
+            Abilities::of(call.request, call.context),
+        );
+        let Answer {
+            status,
+            mut executed,
+        } = poll;
         let job = executed.result.job;
-        let is_unfinished = status == StatusCode::ACCEPTED
-            || job == Some(JobState::Running)
-            || (status.is_success() && executed.header(RETRY_AFTER).is_some());
         let (state, detail) = if let Some(questions) = &executed.questions {
             let requests = asking::answerable(questions, abilities, |_| true)?;
             (
@@ -190,7 +267,7 @@ impl Server {
             )
         };
         Ok(Outcome::Answered(
-            self.describe_task(&id, &task, state, &executed, detail),
+            self.describe_task(id, task, state, &executed, detail),
         ))
     }
 
@@ -233,6 +310,22 @@ impl Server {
                 .into_iter()
                 .chain(detail.map(|(key, text)| (key, Some(text)))),
         )
+    }
+}
+
+/// What the task's address has answered.
+struct Answer {
+    status: StatusCode,
+    executed: Executed,
+}
+
+impl Answer {
+    fn is_unfinished(&self) -> bool {
+        let Self { status, executed } = self;
+        let has_signs = *status == StatusCode::ACCEPTED
+            || executed.questions.is_some()
+            || (status.is_success() && executed.header(RETRY_AFTER).is_some());
+        (executed.result.job).map_or(has_signs, |job| job == JobState::Running)
     }
 }
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::{Findings, naming, schemas};
 use crate::{
     operation::{
-        Access, AssumedGuards, Delivery, Encoding, FieldEncodings, Location, Operation, Parameter,
-        RequestBody, Route, Style,
+        Access, AssumedGuards, Delivery, Encoding, Entry, FieldEncodings, Location, Operation,
+        Parameter, RequestBody, Route, Style,
     },
     schema::{PlainObject, Types, View, append_description, marks},
     source::{
@@ -80,7 +80,7 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
         ));
     }
 
-    let (schemas, definitions) = schemas::of(annotation);
+    let (schemas, definitions) = schemas::of(annotation)?;
     let route = Route::parse(&handler.path);
     let mut operation = Operation {
         origin: annotation.place.to_string(),
@@ -94,15 +94,22 @@ fn operation(handler: &RoutedHandler) -> Result<Operation, String> {
         definitions: Arc::new(definitions),
         variants: annotation.variants.clone(),
         warnings: Vec::new(),
-        tags: Vec::new(),
-        entry: None,
+        entry: Entry::new(
+            &handler.path,
+            &naming::default_name(annotation),
+            &annotation.variants,
+        ),
         access: Access::Unknown,
         coverage: handler.coverage,
         assumed_guards: None,
         delivery: Delivery::default(),
     };
+    let has_query =
+        (annotation.arguments.iter()).any(|one| matches!(one.kind, Some(InputKind::Query { .. })));
     for (argument, schema) in annotation.arguments.iter().zip(schemas) {
-        add_argument(&mut operation, argument, schema)?;
+        if !(has_query && is_raw_query(argument)) {
+            add_argument(&mut operation, argument, schema)?;
+        }
     }
     let is_answers = |name: &str| name.starts_with("throughline::") && name.ends_with("::Answers");
     let mut arguments = annotation.arguments.iter();
@@ -249,8 +256,8 @@ fn add_argument(
     Ok(())
 }
 
-/// Checks an extractor that is not a known input, and so runs as a guard. It gets a warning if its
-/// name or its traits suggest that it reads the URL.
+/// Checks an extractor that is not a known input, and so runs as a guard. It is refused if its name or its
+/// traits suggest that it reads the URL, since a call would then lack its filters.
 fn check_other(operation: &mut Operation, argument: &Argument) -> Result<(), String> {
     let name = argument.type_name;
     if argument.options.is_some() {
@@ -259,12 +266,22 @@ fn check_other(operation: &mut Operation, argument: &Argument) -> Result<(), Str
         ));
     }
     let is_named_query = name.contains("Query") && !name.contains("State<");
-    if (is_named_query || argument.looks_like_input) && !argument.is_ignored {
-        operation.warnings.push(format!(
-            "`{name}` gives the tool no arguments; if it reads the query or the path, say so with `#[mcp(like = Query<T>)]` or `#[mcp(like = Path<T>)]`, else mark it `#[mcp_ignore]`"
-        ));
+    if !(is_named_query || argument.looks_like_input) || argument.is_ignored {
+        return Ok(());
     }
-    Ok(())
+    let problem = format!(
+        "`{name}` gives the tool no arguments; if it reads the query or the path, say so with `#[mcp(like = Query<T>)]` or `#[mcp(like = Path<T>)]`, else mark it `#[mcp_ignore]`"
+    );
+    // A read that only looks at its query, as for a log, works without one.
+    if is_raw_query(argument) && operation.method.is_safe() {
+        operation.warnings.push(problem);
+        return Ok(());
+    }
+    Err(problem)
+}
+
+fn is_raw_query(argument: &Argument) -> bool {
+    argument.type_name.ends_with("::RawQuery")
 }
 
 fn path_parameters(operation: &mut Operation) -> impl Iterator<Item = &mut Parameter> {

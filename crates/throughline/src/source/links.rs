@@ -1,9 +1,17 @@
 //! Finds the routes of the application that options such as `task` name.
 
-use axum::routing::MethodFilter;
+use std::sync::Arc;
 
-use super::{annotation, routing::Record};
-use crate::operation::{Delivery, Destination, Operation, Route, Target};
+use axum::routing::MethodFilter;
+use http::Method;
+
+use super::{
+    annotation,
+    routing::{Record, Stub},
+};
+use crate::operation::{
+    Access, Delivery, Destination, Entry, Operation, Responses, Route, Target, ToolOptions,
+};
 
 /// Resolves each link that no document has. It must run after every document has been read.
 pub(crate) fn resolve_links(record: &Record, operations: &mut [Operation]) {
@@ -19,31 +27,51 @@ pub(crate) fn resolve_links(record: &Record, operations: &mut [Operation]) {
 }
 
 /// `name` is a path, or the type name of a handler. A handler under `#[mcp_ignore]` is never reached.
-fn find(record: &Record, name: &str, like: &Delivery) -> Option<Target> {
+fn find(record: &Record, name: &str, like: &Delivery) -> Option<Arc<Target>> {
     let routed_for = |method: MethodFilter| {
-        let stubs = record
-            .stubs
-            .iter()
-            .filter(|stub| !stub.is_in_service && !annotation::is_ignored(stub.function));
-        stubs.filter(move |stub| stub.methods.or(method) == stub.methods)
+        let stubs = record.stubs.iter();
+        stubs.filter(move |stub| stub.methods.or(method) == stub.methods && !stub.is_in_service)
     };
-    let mut named =
+    let is_open = |stub: &&Stub| !annotation::is_ignored(stub.function);
+    let named =
         routed_for(MethodFilter::GET).filter(|stub| stub.path == name || stub.function == name);
-    let (Some(stub), None) = (named.next(), named.next()) else {
+    let mut named = named.filter(is_open);
+    let (Some(get), None) = (named.next(), named.next()) else {
         return None;
     };
-    let delivery = Delivery {
-        api: like.api.clone(),
-        headers: like.headers.clone(),
-        query: like.query.clone(),
-        ..Delivery::default()
-    };
-    let has_delete = routed_for(MethodFilter::DELETE).any(|other| other.path == stub.path);
-    Some(Target {
+    let delete = routed_for(MethodFilter::DELETE).find(|other| other.path == get.path);
+    Some(Arc::new(Target {
+        get: unmarked(get, Method::GET, like),
+        delete: (delete.filter(is_open)).map(|stub| unmarked(stub, Method::DELETE, like)),
+    }))
+}
+
+/// All that is known of a handler without its attribute.
+fn unmarked(stub: &Stub, method: Method, like: &Delivery) -> Operation {
+    Operation {
+        origin: stub.function.to_owned(),
+        default_name: "link".into(),
+        description: String::new(),
+        method,
         route: Route::parse(&stub.path),
-        delete: has_delete.then(|| delivery.clone()),
-        get: delivery,
-        get_terms: Box::default(),
-        delete_terms: Box::default(),
-    })
+        parameters: Vec::new(),
+        body: None,
+        responses: Responses::default(),
+        definitions: Arc::default(),
+        variants: vec![ToolOptions::new()],
+        warnings: Vec::new(),
+        entry: Entry {
+            path: stub.path.clone(),
+            ..Entry::default()
+        },
+        access: Access::Unknown,
+        coverage: stub.coverage,
+        assumed_guards: None,
+        delivery: Delivery {
+            api: like.api.clone(),
+            headers: like.headers.clone(),
+            query: like.query.clone(),
+            ..Delivery::default()
+        },
+    }
 }

@@ -20,13 +20,14 @@ pub(crate) use handlers::warn_of_undocumented;
 pub(crate) use links::resolve_links;
 
 use crate::{
-    operation::{Operation, Problem},
+    operation::{Operation, Problem, Unselected},
     source::{annotation::SourceLine, routing::Record},
 };
 
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) operations: Vec<Operation>,
+    pub(crate) unselected: Vec<Unselected>,
     /// Mistakes that stop the server from starting.
     pub(crate) problems: Vec<Problem>,
     /// Warnings that are not about any published tool.

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     access::{CopyExtension, ResourceMetadata, Visitor},
-    limits::{Limits, deadline_after, read_up_to, within},
+    limits::{Lease, Limits, NoRoom, deadline_after, read_up_to, within},
     protocol::jsonrpc::{self, text_within},
     server::{Abilities, Code, Context, Fault, SESSION_HEADER, Server},
 };
@@ -112,7 +112,11 @@ impl Endpoint {
         if let Some(origin) = cors_origin {
             origin::allow(origin, &mut response);
         }
-        drop_if_unread(response, self.server.limits.unread_time)
+        drop_if_unread(
+            response,
+            self.server.limits.unread_time,
+            &self.server.executor.room,
+        )
     }
 
     async fn serve_visitor(
@@ -147,9 +151,12 @@ impl Endpoint {
         context.client.takes_requests = accepts.events;
         let limits = &self.server.limits;
         // The rest of a refused body is never read, so its connection cannot be used again.
-        let body = read_body(body, limits).await;
+        let mut lease = self.server.executor.room.for_client();
+        let body = read_body(body, limits, &mut lease).await;
+        lease.settle();
         let body = body.map_err(|fault| ([(CONNECTION, "close")], fault).into_response())?;
         let text = text_within(&body, limits.json_depth).map_err(IntoResponse::into_response)?;
+        self.server.cancel_if_waiting(text, &context);
         let session_id = session_id(&self.server, text, &context);
         let add_session_id = |mut response: Response| {
             if let Some(id) = session_id.filter(|_| response.status().is_success()) {
@@ -221,7 +228,7 @@ async fn discard(body: Body) {
     within(deadline_after(Duration::from_secs(2)), pin!(all)).await;
 }
 
-async fn read_body(body: Body, limits: &Limits) -> Result<Bytes, Fault> {
+async fn read_body(body: Body, limits: &Limits, lease: &mut Lease<'_>) -> Result<Bytes, Fault> {
     let (bytes, time) = (limits.request_bytes, limits.request_time);
     let too_large = || {
         let message = format!("The request is larger than the limit of {bytes} bytes");
@@ -234,9 +241,22 @@ async fn read_body(body: Body, limits: &Limits) -> Result<Bytes, Fault> {
         }
         return Err(too_large());
     }
-    match within(deadline_after(time), pin!(read_up_to(body, bytes))).await {
+    match within(
+        deadline_after(time),
+        pin!(read_up_to(body, bytes, Some(lease))),
+    )
+    .await
+    {
         Some(Ok(prefix)) if prefix.is_cut => Err(too_large()),
         Some(Ok(prefix)) => Ok(prefix.bytes),
+        Some(Err(error)) if NoRoom::caused(&error) => {
+            let message =
+                "The server is busy with other large requests. Nothing was sent; try again shortly";
+            Err(Fault::invalid_request(
+                StatusCode::SERVICE_UNAVAILABLE,
+                message,
+            ))
+        }
         Some(Err(_)) => Err(Fault::bad_request(
             Code::ParseError,
             "The request's body broke off",

@@ -1,7 +1,8 @@
 //! Frees an answer whose client has stopped reading it.
 //!
 //! hyper holds on to whatever it has been given until the socket accepts it. So we give it a large answer
-//! in small pieces, and a timer drops the rest if hyper stops asking for them.
+//! in small pieces, and drop the rest if hyper stops asking for them for too long, or while others need
+//! the room.
 
 use std::{
     pin::Pin,
@@ -21,33 +22,46 @@ use tokio::{
     time::{Instant, sleep},
 };
 
+use crate::limits::{Lease, Room};
+
 /// hyper queues 16 pieces for each connection, and keeps them for as long as the client does not read.
 const PIECE_BYTES: usize = 1024;
 /// An answer up to this size is handed over whole, because pieces cost a copy and more writes.
 pub(super) const SMALL_ANSWER_BYTES: usize = 256 * 1024;
 
-pub(super) fn drop_if_unread(response: Response, limit: Duration) -> Response {
+pub(super) fn drop_if_unread(response: Response, limit: Duration, room: &Room) -> Response {
     let size = response.body().size_hint().upper();
     if size.is_some_and(|size| size <= SMALL_ANSWER_BYTES as u64) {
         return response;
     }
     response.map(|body| {
+        let lease = room.for_answer();
+        let evicted = lease.evicted();
         let unsent = Shared(Arc::new(Mutex::new(Some(Unsent {
+            lease,
             chunk: Bytes::new(),
             rest: body,
             unread_since: Some(Instant::now()),
         }))));
-        let timer = tokio::spawn(unsent.clone().drop_after(limit)).abort_handle();
+        let timer = tokio::spawn(unsent.clone().drop_after(limit, evicted)).abort_handle();
         Body::new(Pieces { unsent, timer })
     })
 }
 
 /// The part of the answer that hyper has not yet been given.
 struct Unsent {
+    lease: Lease<'static>,
     chunk: Bytes,
     rest: Body,
     /// When hyper was last given data, or `None` while hyper is waiting for the call to produce more.
     unread_since: Option<Instant>,
+}
+
+impl Unsent {
+    fn hold(&mut self, chunk: Bytes) -> Result<(), axum::Error> {
+        self.chunk = chunk;
+        self.lease.hold(self.chunk.len()).map_err(axum::Error::new)
+    }
 }
 
 /// Holds `None` once the answer has been dropped.
@@ -59,14 +73,19 @@ impl Shared {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn drop_after(self, limit: Duration) {
-        let mut waited = Duration::ZERO;
-        while waited < limit {
-            sleep(limit - waited).await;
-            let since = self.lock().as_ref().and_then(|unsent| unsent.unread_since);
-            waited = since.map_or(Duration::ZERO, |since| since.elapsed());
+    async fn drop_after(self, limit: Duration, evicted: impl Future<Output = ()>) {
+        let stalled = async {
+            let mut waited = Duration::ZERO;
+            while waited < limit {
+                sleep(limit - waited).await;
+                let since = self.lock().as_ref().and_then(|unsent| unsent.unread_since);
+                waited = since.map_or(Duration::ZERO, |since| since.elapsed());
+            }
+        };
+        tokio::select! {
+            () = stalled => tracing::debug!("an answer was dropped because its client read nothing for {limit:?}"),
+            () = evicted => tracing::debug!("an unread answer was dropped to make room for others"),
         }
-        tracing::debug!("an answer was dropped because its client read nothing for {limit:?}");
         self.lock().take();
     }
 }
@@ -90,11 +109,13 @@ impl HttpBody for Pieces {
         };
         unsent.unread_since = None;
         while unsent.chunk.is_empty() {
+            unsent.hold(Bytes::new())?;
             match ready!(Pin::new(&mut unsent.rest).poll_frame(context)) {
-                Some(Ok(frame)) => unsent.chunk = frame.into_data().unwrap_or_default(),
+                Some(Ok(frame)) => unsent.hold(frame.into_data().unwrap_or_default())?,
                 end => return Poll::Ready(end),
             }
         }
+        unsent.lease.note_progress();
         // The piece is a copy, because a slice would keep the whole chunk in memory.
         let piece = Bytes::copy_from_slice(&unsent.chunk[..unsent.chunk.len().min(PIECE_BYTES)]);
         unsent.chunk.advance(piece.len());

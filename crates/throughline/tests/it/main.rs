@@ -21,6 +21,8 @@ mod outcomes;
 mod over_http;
 mod pairs;
 mod reload;
+#[cfg(all(feature = "openapi", feature = "seal"))]
+mod safe_defaults;
 mod startup;
 mod strict_lints;
 mod support;

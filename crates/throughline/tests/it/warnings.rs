@@ -44,7 +44,7 @@ struct Sorting {
 struct Params<T>(T);
 
 #[test]
-fn a_struct_that_is_extracted_via_the_url_is_warned_of_at_start_up() {
+fn a_struct_that_is_extracted_via_the_url_stops_the_start() {
     for (method_router, name) in [
         (
             get(tool!("t", "T.", async |it: Paging| it.page.to_string())),
@@ -56,17 +56,16 @@ fn a_struct_that_is_extracted_via_the_url_is_warned_of_at_start_up() {
         ),
         (get(tool!("t", "T.", async |it: Sorting| it.by)), "Sorting"),
     ] {
-        let [warning] = warnings(&build(Router::new().route("/{shelf}", method_router)))
-            .try_into()
-            .unwrap();
+        let mcp = Mcp::new(Router::new().route("/{shelf}", method_router)).allow_anonymous();
+        let error = mcp.build().unwrap_err().to_string();
         for part in [file!(), name, "#[mcp(like = Query<T>)]"] {
-            assert!(warning.contains(part), "{warning}");
+            assert!(error.contains(part), "{error}");
         }
     }
 }
 
 #[tokio::test]
-async fn the_cure_that_the_warning_names_works() {
+async fn the_cure_that_the_error_names_works() {
     let sort = tool!(
         "sort",
         "Sorts.",

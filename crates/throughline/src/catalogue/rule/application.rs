@@ -2,19 +2,34 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{Demands, Rule, options, selector::Subject};
-use crate::operation::{Encoding, Imposed, Operation, Problem, ToolOptions};
+use super::{Rule, options};
+use crate::{
+    operation::{
+        Criterion, Demands, Encoding, Fence, Imposed, Operation, Problem, Reading, Subject,
+        ToolOptions, Unselected,
+    },
+    schema::Outline,
+};
+
+/// A rule takes in every spelling of what it names.
+const READING: Reading = Reading::AnySpelling;
 
 /// A rule, with its changes to arguments.
-pub(super) type Applied<'a> = (&'a Rule, Vec<Arc<Imposed>>);
+type Applied<'a> = (&'a Rule, Vec<Arc<Imposed>>);
 
 pub(in crate::catalogue) struct Application<'a> {
-    pub(super) rules: Vec<Applied<'a>>,
-    pub(super) operations: &'a [Operation],
+    rules: Vec<Applied<'a>>,
+    /// All that the rules have been asked about, each with the fields of its result.
+    judged: Vec<(Subject<'a>, Option<&'a Outline>)>,
+}
+
+pub(in crate::catalogue) struct Ruled<'o> {
+    pub(in crate::catalogue) options: Cow<'o, ToolOptions>,
+    pub(in crate::catalogue) demands: Demands,
 }
 
 impl<'a> Application<'a> {
-    pub(in crate::catalogue) fn new(rules: &'a [Rule], operations: &'a [Operation]) -> Self {
+    pub(in crate::catalogue) fn new(rules: &'a [Rule]) -> Self {
         let rules = rules.iter().map(|rule| {
             let changes = rule.options.changes.iter().cloned();
             let imposed = changes.map(|(argument, change)| Imposed::new(argument, change).into());
@@ -22,105 +37,146 @@ impl<'a> Application<'a> {
         });
         Self {
             rules: rules.collect(),
-            operations,
+            judged: Vec::new(),
         }
     }
 
-    /// The rules that cover any of these.
-    pub(super) fn covering(&self, subjects: &[Subject<'_>]) -> Vec<&Applied<'a>> {
-        let covers = |rule: &Rule| subjects.iter().any(|one| rule.selector.covers(*one));
-        self.rules.iter().filter(|(rule, _)| covers(rule)).collect()
-    }
-
-    /// A variant's own options, with those of every rule that covers its operation or a route that it names.
-    pub(in crate::catalogue) fn options<'o>(
-        &self,
+    /// Applies to one tool every rule that covers any of the operations that it is `known_as`.
+    pub(in crate::catalogue) fn apply<'o>(
+        &mut self,
         operation: &Operation,
+        known_as: &[&'a Operation],
         own: &'o ToolOptions,
-    ) -> Result<Cow<'o, ToolOptions>, String> {
-        let covering = self.covering(&[Subject::of(operation)]);
-        let given: Vec<_> = covering.iter().map(|(rule, _)| &rule.options).collect();
-        if given.is_empty() && (self.rules.is_empty() || own.publishing.links().next().is_none()) {
-            return Ok(Cow::Borrowed(own));
+    ) -> Result<Ruled<'o>, String> {
+        let mut demands = Demands::default();
+        if self.rules.is_empty() {
+            let options = Cow::Borrowed(own);
+            return Ok(Ruled { options, demands });
         }
-        let mut merged = options::merge(own, &given)?;
-        let imposed = covering.iter().flat_map(|(_, imposed)| imposed);
-        merged.imposed = imposed.cloned().collect();
+        // The rules that choose by effect come second, since the others may change the effect.
+        let mut subjects: Vec<_> = known_as.iter().map(|one| one.subject()).collect();
+        let effect = operation.effect(&self.merged(&subjects, own)?);
+        subjects
+            .iter_mut()
+            .for_each(|subject| subject.effect = Some(effect));
+        let outlines = known_as.iter().map(|one| {
+            one.responses
+                .outline
+                .as_ref()
+                .filter(|_| own.shape.is_none())
+        });
+        self.judged.extend(subjects.iter().copied().zip(outlines));
+
+        let mut merged = self.merged(&subjects, own)?;
+        let mut is_any_field_imposed = false;
+        for (rule, imposed) in &self.rules {
+            let selector = &rule.selector;
+            if covers(rule, &subjects) {
+                demands.add(&rule.demands);
+                merged.imposed.extend(imposed.iter().cloned());
+                is_any_field_imposed |= !imposed.is_empty();
+            } else if rule.restricts()
+                && subjects
+                    .iter()
+                    .any(|one| selector.leaves_room_for(*one, READING))
+            {
+                // This tool lacks the rule's options, so only a rule that has none can let a caller through.
+                let demands =
+                    (!options::restricts(&rule.options)).then(|| rule.demands.clone().into());
+                let (route, path) = (&operation.route, &operation.entry.path);
+                merged.fences.extend(Fence::around(
+                    &selector.added,
+                    route,
+                    path,
+                    demands.as_ref(),
+                ));
+            }
+        }
         // A body that is sent as it is could hold the very field that a rule hides.
         let is_opaque = (operation.body.as_ref())
             .is_some_and(|body| matches!(body.encoding, Encoding::Text | Encoding::Binary));
-        if is_opaque
-            && own.is_from_document
-            && own.content_type.is_some()
-            && !merged.imposed.is_empty()
-        {
+        if is_opaque && own.document.chose_content_type && is_any_field_imposed {
             return Err("its `content_type` chooses a body in which a rule cannot hide or set a field; remove the option".into());
         }
-        self.bind_links(operation, &mut merged)?;
-        Ok(Cow::Owned(merged))
+        let options = Cow::Owned(merged);
+        Ok(Ruled { options, demands })
     }
 
-    /// A tool also needs what the routes need that its `task`, `view` and `complete` name. Otherwise
-    /// it would be a way around their rules.
-    pub(in crate::catalogue) fn demands(
-        &self,
-        operation: &Operation,
-        options: &ToolOptions,
-    ) -> Option<Arc<Demands>> {
-        let links = options.publishing.links();
-        let targets = links.filter_map(|link| link.target.as_ref());
-        let mut reached = vec![Subject::of(operation)];
-        reached.extend(targets.flat_map(|target| self.got_at(target)));
-        self.demands_of(&reached)
-    }
-
-    /// What cancelling the tool's task needs beyond the tool's own demands.
-    pub(in crate::catalogue) fn demands_to_cancel(
-        &self,
-        options: &ToolOptions,
-    ) -> Option<Arc<Demands>> {
-        let target = options.publishing.task.as_ref()?.target.as_ref()?;
-        self.demands_of(&self.deleted_at(target))
-    }
-
-    fn demands_of(&self, subjects: &[Subject<'_>]) -> Option<Arc<Demands>> {
-        let mut demands = Demands::default();
-        for (rule, _) in self.covering(subjects) {
-            demands.add(&rule.demands);
-        }
-        (!demands.is_empty()).then(|| demands.into())
+    fn merged(&self, subjects: &[Subject<'_>], own: &ToolOptions) -> Result<ToolOptions, String> {
+        let rules = self.rules.iter().filter(|(rule, _)| covers(rule, subjects));
+        let given: Vec<_> = rules.map(|(rule, _)| &rule.options).collect();
+        Ok(own.clone().merge(&options::combined(&given, own)?))
     }
 
     /// What is wrong with the rules, once every tool has been made.
-    pub(in crate::catalogue) fn problems(&self) -> Vec<Problem> {
-        if self.rules.is_empty() {
-            return Vec::new();
-        }
-        let mut subjects: Vec<_> = self.operations.iter().map(Subject::of).collect();
-        let variants = self.operations.iter().flat_map(|one| &one.variants);
-        for publishing in variants.map(|variant| &variant.publishing) {
-            let targets = publishing.links().filter_map(|link| link.target.as_ref());
-            subjects.extend(targets.flat_map(|target| self.got_at(target)));
-            let task = publishing.task.iter().flat_map(|link| &link.target);
-            subjects.extend(task.flat_map(|target| self.deleted_at(target)));
-        }
+    pub(in crate::catalogue) fn problems(&self, unselected: &[Unselected]) -> Vec<Problem> {
         let required = self.rules.iter().filter(|(rule, _)| !rule.is_optional);
-        let problems = required.filter_map(|(rule, imposed)| {
-            let advice =
-                (rule.advice_while_incomplete.as_deref()).unwrap_or("correct it, or remove it");
-            let problem = if let Some(idle) = rule.selector.idle_part(&subjects) {
-                let hint = idle.spelling_hint(&subjects);
-                format!("{idle} matches no selected operation; {advice}{hint}")
-            } else if subjects.iter().any(|one| rule.selector.covers(*one)) {
-                let argument = &imposed.iter().find(|one| !one.was_applied())?.argument;
-                format!("none of its tools has the argument `{argument}`; {advice}")
-            } else if rule.advice_while_incomplete.is_none() {
-                "it matches no selected operation; widen it, or remove it".into()
-            } else {
-                return None;
-            };
-            Some(Problem::Other(rule.blame(&problem)))
+        let problems = required.filter_map(|applied| {
+            let problem = self.check(applied, unselected).err()?;
+            Some(Problem::Other(applied.0.blame(&problem)))
         });
         problems.collect()
     }
+
+    /// A part that matches nothing is most likely misspelt, and then leaves its tools open.
+    fn check(
+        &self,
+        (rule, imposed): &Applied<'_>,
+        unselected: &[Unselected],
+    ) -> Result<(), String> {
+        let selector = &rule.selector;
+        let advice =
+            (rule.advice_while_incomplete.as_deref()).unwrap_or("Correct it, or remove it");
+        let with_advice = |problem: String| format!("{problem}. {advice}");
+        let subjects = self.judged.iter().map(|(subject, _)| *subject);
+        let mut subjects: Vec<_> = subjects
+            .filter(|one| selector.is_about_api_of(*one))
+            .collect();
+        // A rule may name every method that writes, though the API has no use for some.
+        let methods = selector
+            .methods
+            .iter()
+            .filter(|method| !is_usual_method(method));
+        for part in selector.apis.iter().chain(&selector.added).chain(methods) {
+            (part.check(&subjects, READING, "selected operation")).map_err(with_advice)?;
+        }
+        let others = unselected.iter().map(Unselected::subject);
+        subjects.extend(others.filter(|one| selector.is_about_api_of(*one)));
+        for part in &selector.removed {
+            (part.check(&subjects, Reading::AsWritten, "operation")).map_err(with_advice)?;
+        }
+
+        let covered = self
+            .judged
+            .iter()
+            .filter(|(one, _)| selector.covers(*one, READING));
+        let outlines: Vec<_> = covered.map(|(_, outline)| *outline).collect();
+        // A rule for all writes is right for an API that has none yet.
+        let may_be_idle = rule.advice_while_incomplete.is_some() || !selector.effects.is_empty();
+        if outlines.is_empty() {
+            let problem = "it matches no selected operation; widen it, or remove it";
+            return may_be_idle.then_some(()).ok_or(problem.into());
+        }
+        if let Some(idle) = imposed.iter().find(|one| !one.was_applied()) {
+            return Err(with_advice(format!(
+                "none of its tools has the argument `{}`",
+                idle.argument
+            )));
+        }
+        let mut dropped = rule.options.drop.iter();
+        dropped.try_for_each(|path| Outline::check_dropped(&outlines, path))
+    }
+}
+
+fn covers(rule: &Rule, subjects: &[Subject<'_>]) -> bool {
+    subjects
+        .iter()
+        .any(|one| rule.selector.covers(*one, READING))
+}
+
+fn is_usual_method(criterion: &Criterion) -> bool {
+    const USUAL: [&str; 9] = [
+        "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY",
+    ];
+    matches!(criterion, Criterion::Method(method) if USUAL.contains(&method.as_str()))
 }

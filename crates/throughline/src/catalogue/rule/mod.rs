@@ -2,9 +2,7 @@
 //! a catalogue is built, so they are part of its snapshot.
 
 mod application;
-mod links;
 mod options;
-mod selector;
 
 use std::sync::Arc;
 
@@ -12,15 +10,15 @@ use http::Method;
 use serde_json::Value;
 
 pub(super) use application::Application;
-use selector::{Criterion, Selector};
 
-use crate::operation::ToolOptions;
+use crate::operation::{Criterion, Demands, PathPattern, Selector, ToolOptions};
 
 /// Says who may use some tools, and gives them options, for [`Mcp::rule`](crate::Mcp::rule).
 ///
 /// A new rule covers every tool, resource and prompt. [`tag`](Self::tag), [`operation`](Self::operation),
 /// [`path`](Self::path) and [`marked`](Self::marked) narrow it to those that match any of them.
-/// [`api`](Self::api), [`method`](Self::method) and the exclusions narrow it further.
+/// [`api`](Self::api), [`method`](Self::method), [`writes`](Self::writes), [`destroys`](Self::destroys) and
+/// the exclusions narrow it further.
 ///
 /// A rule reads only the [`Principal`](crate::Principal) that the gate found. A caller with none fails
 /// every rule that asks for a scope or a claim.
@@ -45,29 +43,6 @@ pub struct Rule {
     advice_while_incomplete: Option<String>,
 }
 
-/// What a caller must have.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Demands {
-    pub(crate) scopes: Vec<String>,
-    /// Each claim's name, with the values of which it must have one.
-    pub(crate) claims: Vec<(String, Arc<[Value]>)>,
-}
-
-impl Demands {
-    fn is_empty(&self) -> bool {
-        self.scopes.is_empty() && self.claims.is_empty()
-    }
-
-    pub(super) fn add(&mut self, more: &Self) {
-        for scope in &more.scopes {
-            if !self.scopes.contains(scope) {
-                self.scopes.push(scope.clone());
-            }
-        }
-        self.claims.extend(more.claims.iter().cloned());
-    }
-}
-
 impl Rule {
     /// `name` stands for the rule in the errors of [`Mcp::build`](crate::Mcp::build).
     pub fn new(name: impl Into<String>) -> Self {
@@ -86,15 +61,16 @@ impl Rule {
         self.add(Criterion::Tag(tag.into()))
     }
 
-    /// Covers one operation: by its id in a document, by the name of a handler's tool, or as in
-    /// `GET /pets/{id}`.
+    /// Covers an operation: by its id in a document, by the name of its tool, or as in `GET /pets/{id}`.
+    /// A `*` stands for any text.
     pub fn operation(self, operation: impl Into<String>) -> Self {
         self.add(Criterion::Operation(operation.into()))
     }
 
-    /// Covers the operations at this path of a document or the router, and below it.
+    /// Covers the operations at this path of a document or the router, and below it. A `*` stands for any
+    /// text in one segment. It also holds for a call whose path values lead there.
     pub fn path(self, path: impl Into<String>) -> Self {
-        self.add(Criterion::Path(path.into()))
+        self.add(Criterion::Path(PathPattern::new(path)))
     }
 
     /// Covers the operations that a document marks with `x-mcp`.
@@ -119,6 +95,18 @@ impl Rule {
         self
     }
 
+    /// Covers only the tools that are not read-only, or only those that are, once their options are merged.
+    pub fn writes(mut self, writes: bool) -> Self {
+        self.selector.effects.push(Criterion::Writes(writes));
+        self
+    }
+
+    /// Covers only the destructive tools, or only the others, once their options are merged.
+    pub fn destroys(mut self, destroys: bool) -> Self {
+        self.selector.effects.push(Criterion::Destroys(destroys));
+        self
+    }
+
     /// Does not cover the operations with this tag.
     pub fn exclude_tag(self, tag: impl Into<String>) -> Self {
         self.remove(Criterion::Tag(tag.into()))
@@ -131,7 +119,7 @@ impl Rule {
 
     /// Does not cover the operations at this path and below it.
     pub fn exclude_path(self, path: impl Into<String>) -> Self {
-        self.remove(Criterion::Path(path.into()))
+        self.remove(Criterion::Path(PathPattern::new(path)))
     }
 
     fn remove(mut self, criterion: Criterion) -> Self {
@@ -192,10 +180,27 @@ impl Rule {
             format!("`{scope}` is not a scope; give each by itself, with no space or quote")
         } else if let Some((name, _)) = claims.iter().find(|(_, values)| values.is_empty()) {
             format!("the claim `{name}` has no value, so nobody would pass; give it one")
+        } else if !self.selector.effects.is_empty()
+            && self
+                .options
+                .read_only
+                .or(self.options.destructive)
+                .is_some()
+        {
+            "`writes` and `destroys` go by `read_only` and `destructive`, so one rule cannot have both; split it".into()
         } else {
             options::check(&self.options).err()?
         };
         Some(self.blame(&problem))
+    }
+
+    pub(super) fn first_claim(&self) -> Option<&(String, Arc<[Value]>)> {
+        self.demands.claims.first()
+    }
+
+    /// Whether a tool that it fails to cover would do or show more than it should.
+    fn restricts(&self) -> bool {
+        !self.demands.is_empty() || options::restricts(&self.options)
     }
 
     fn blame(&self, problem: &str) -> String {

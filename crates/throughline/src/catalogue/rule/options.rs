@@ -1,9 +1,8 @@
-//! How the options of rules are merged with a tool's own. No order of rules, and nothing that a
-//! document says, can undo a rule.
+//! The options that rules give. No order of rules, and nothing that a document says, can undo one.
 
 use crate::{
-    operation::{Change, ToolOptions},
-    plan::Paths,
+    json::{Dropped, Paths},
+    operation::{Change, ToolOptions, kept_by_both},
 };
 
 /// Refuses options that cannot be used, or that describe one tool.
@@ -34,57 +33,47 @@ pub(super) fn check(options: &ToolOptions) -> Result<(), String> {
     if options.timeout.is_some_and(|timeout| timeout.is_zero()) {
         return Err("its timeout is zero, which allows nothing: raise it".into());
     }
-    // It would be read as a field's name, and so would hide nothing.
-    if let Some(path) = (options.keep.iter().chain(&options.drop)).find(|path| path.contains('*')) {
-        return Err(format!(
-            "`{path}` has a `*`, and `drop` and `keep` take no wildcards; write each path from the root of the result, as in `data.owner.email`, which passes through arrays by itself"
-        ));
-    }
     Paths::parse(&options.keep)?;
-    Paths::parse(&options.drop).map(drop)
+    Dropped::parse(&options.drop).map(drop)
 }
 
-/// Merges all but the changes to arguments.
-pub(super) fn merge(own: &ToolOptions, rules: &[&ToolOptions]) -> Result<ToolOptions, String> {
-    // Where rules disagree, the value that makes a client more careful holds.
+/// Whether a tool that lacks these options would do or show more than one that has them.
+pub(super) fn restricts(options: &ToolOptions) -> bool {
+    options.confirm == Some(true)
+        || options.read_only == Some(false)
+        || options.destructive == Some(true)
+        || !(options.keep.is_empty() && options.drop.is_empty() && options.changes.is_empty())
+}
+
+/// What the rules say together, but for their changes to arguments. Where they disagree, the more
+/// careful value holds. Nor can they loosen the tool's `own` confirmation, time or `keep`.
+pub(super) fn combined(rules: &[&ToolOptions], own: &ToolOptions) -> Result<ToolOptions, String> {
+    let each = || rules.iter().copied();
     let hint = |read: fn(&ToolOptions) -> Option<bool>, careful: bool| {
-        let given = rules.iter().filter_map(|rule| read(rule));
-        given.max_by_key(|value| *value == careful).or(read(own))
+        each()
+            .filter_map(read)
+            .max_by_key(|value| *value == careful)
     };
-    let all = || rules.iter().copied().chain([own]);
-    let mut merged = ToolOptions {
+    Ok(ToolOptions {
         read_only: hint(|options| options.read_only, false),
         destructive: hint(|options| options.destructive, true),
         idempotent: hint(|options| options.idempotent, false),
         open_world: hint(|options| options.open_world, true),
-        confirm: all().filter_map(|options| options.confirm).max(),
-        timeout: all().filter_map(|options| options.timeout).min(),
-        is_always_listed: all().any(|options| options.is_always_listed),
-        ..own.clone()
-    };
-    for rule in rules {
-        merged.keywords.extend_from_slice(&rule.keywords);
-        merged.drop.extend_from_slice(&rule.drop);
-        merged.keep = kept_by_both(&merged.keep, &rule.keep)?;
-        merged.is_shaped_by_rule |= !rule.keep.is_empty() || !rule.drop.is_empty();
-    }
-    Ok(merged)
-}
-
-/// An empty list keeps everything.
-pub(super) fn kept_by_both(one: &[String], other: &[String]) -> Result<Vec<String>, String> {
-    if one.is_empty() || other.is_empty() {
-        return Ok([one, other].concat());
-    }
-    let is_within = |path: &str, list: &[String]| {
-        let rests = list.iter().map(|outer| path.strip_prefix(&**outer));
-        (rests.flatten()).any(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
-    let paths = one.iter().chain(other);
-    let both = paths.filter(|path| is_within(path, one) && is_within(path, other));
-    let both: Vec<_> = both.cloned().collect();
-    if both.is_empty() {
-        return Err("no field is in both a rule's `keep` and another `keep`; widen one".into());
-    }
-    Ok(both)
+        confirm: each()
+            .chain([own])
+            .filter_map(|options| options.confirm)
+            .max(),
+        timeout: each()
+            .chain([own])
+            .filter_map(|options| options.timeout)
+            .min(),
+        always_list: hint(|options| options.always_list, true).filter(|is_listed| *is_listed),
+        keywords: each().flat_map(|rule| rule.keywords.clone()).collect(),
+        keep: each().try_fold(own.keep.clone(), |kept, rule| {
+            kept_by_both(&kept, &rule.keep)
+        })?,
+        is_kept_by_rule: each().any(|rule| !rule.keep.is_empty()),
+        drop: each().flat_map(|rule| rule.drop.clone()).collect(),
+        ..ToolOptions::default()
+    })
 }

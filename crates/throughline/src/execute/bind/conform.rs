@@ -45,6 +45,7 @@ pub(super) fn argument<'a, 't>(
                 is_strict: is_strict(plan, field),
                 is_merge_patch: is_merge_patch && field.is_in_body(),
                 is_constant: false,
+                has_rust_types: plan.has_rust_types,
             };
             whole(field, text, places, rules, depth, omitted).and_then(|text| {
                 free_keys::check(plan, field, &text, places)?;
@@ -104,6 +105,8 @@ struct Rules {
     is_merge_patch: bool,
     /// The author gave the value. It is sent as it is written, so nothing can be removed from it.
     is_constant: bool,
+    /// A struct may have a field that its schema skips, so only advertised keys are accepted.
+    has_rust_types: bool,
 }
 
 fn whole<'a, 't>(
@@ -208,7 +211,11 @@ impl<'a> Writer<'_, 'a> {
         let place = &expected.place;
         match node.kind() {
             // serde can read a struct from an array of its fields, which would include hidden ones.
-            Kind::Array if self.rules.is_strict && !place.types.has(Types::ARRAY) => {
+            Kind::Array
+                if !place.types.has(Types::ARRAY)
+                    && (self.rules.is_strict
+                        || (self.rules.has_rust_types && !place.is_opaque)) =>
+            {
                 Err(hidden::positional_form())
             }
             Kind::Array | Kind::Object if place.is_opaque && !self.rules.is_strict => {
@@ -334,6 +341,7 @@ impl<'a> Writer<'_, 'a> {
                     (self.value(member, &inner, depth)).map_err(|fault| fault.under_key(&key))?
                 }
                 None if self.rules.is_strict
+                    || self.rules.has_rust_types
                     || place.has_ignored
                     || (place.is_closed && !self.rules.is_constant) =>
                 {

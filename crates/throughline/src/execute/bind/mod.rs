@@ -7,6 +7,7 @@ mod conform;
 mod fault;
 mod free_keys;
 mod hidden;
+mod imposed;
 mod multipart;
 mod omitted;
 mod parameters;
@@ -25,7 +26,7 @@ pub(super) use self::omitted::not_sent;
 use super::Failure;
 use crate::{
     json::{self, Kind, Members},
-    operation::Location,
+    operation::{Effect, Location},
     plan::{Field, Plan, RequestPlan, Role},
     schema::{NOTES, PlaceCache, Types},
 };
@@ -81,7 +82,19 @@ pub(super) fn bind(
             if let Some(text) = text {
                 let text = conform::argument(plan, field, text, &mut places, depth, omitted)?;
                 omitted.extend(omitted::in_spelled_out(plan, field, &text));
+                if !plan.imposed.is_empty() {
+                    imposed::check(plan, field, &text, depth).map_err(|fault| fault.of(field))?;
+                }
                 values.push((field, text));
+            }
+            if plan.effect != Effect::Reads && given.is_some() {
+                let sent = values.last().filter(|(last, _)| std::ptr::eq(*last, field));
+                omitted::refuse_lost_filter(
+                    plan,
+                    field,
+                    sent.map(|(_, text)| &**text),
+                    omitted.len() > before,
+                )?;
             }
             has_lost_change |= omitted.len() > before && omitted::is_change(plan, field);
         }

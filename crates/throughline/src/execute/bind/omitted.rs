@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use http::Method;
+
 use super::{Values, label};
 use crate::{
     json::{self, Kind, Node, Tree},
-    operation::{Location, Style},
+    operation::{Effect, Location, Style},
     plan::{Field, RequestPlan},
 };
 
@@ -39,6 +41,47 @@ pub(super) fn in_spelled_out(plan: &RequestPlan, field: &Field, text: &str) -> O
         .members()
         .find(|(_, value)| value.kind() == Kind::Null)?;
     Some(format!("{name}.{}", json::excerpt(&key.string()?)))
+}
+
+/// A write whose filter is left out of the request would act on every record. `sent` is the text that is
+/// left of what the call gave, and `has_omitted` tells whether any of that was taken out.
+pub(super) fn refuse_lost_filter(
+    plan: &RequestPlan,
+    field: &Field,
+    sent: Option<&str>,
+    has_omitted: bool,
+) -> Result<(), String> {
+    let is_in_query = field.location == Location::Query;
+    let may_filter = is_in_query || (field.is_in_body() && plan.method == Method::DELETE);
+    // What only adds a record has no filter.
+    if !may_filter || (plan.effect == Effect::Writes && plan.method == Method::POST) {
+        return Ok(());
+    }
+    fn is_hollow(node: Node<'_>) -> bool {
+        match node.kind() {
+            Kind::Array => node.elements().all(is_hollow),
+            // Each field of an object is a filter of its own.
+            Kind::Object => {
+                node.members().next().is_none() || node.members().any(|(_, value)| is_hollow(value))
+            }
+            kind => kind == Kind::Null,
+        }
+    }
+    let is_spelled_out = match is_in_query {
+        true => field.style != Style::Json,
+        false => plan.body.as_ref().is_some_and(|body| !body.holds_null),
+    };
+    let is_lost = sent.is_none_or(|text| {
+        (has_omitted && Kind::of(text) == Kind::Object)
+            || (is_spelled_out && Tree::parse(text).is_some_and(|tree| is_hollow(tree.root())))
+    });
+    match is_lost {
+        true => Err(format!(
+            "`{}` is empty, null or has such a part, which the request cannot carry. Without it, the call could change more than you mean: give it a value, or leave it out on purpose",
+            label(field)
+        )),
+        false => Ok(()),
+    }
 }
 
 /// Whether a field says what to change, and not where. That is the body, or the query if there is none.

@@ -1,12 +1,7 @@
 //! The `_fields` argument.
 
-use std::cell::Cell;
-
 use super::names;
-use crate::{
-    json::{self, Kind, Selection, Tree},
-    plan::Paths,
-};
+use crate::json::{self, Keeper, Kind, Paths, Tree};
 
 const MOST_PATHS: usize = 100;
 const LONGEST_PATH: usize = 200;
@@ -54,16 +49,12 @@ pub(super) fn apply(
     if paths.is_empty() {
         return None;
     }
-    let mut selection = selection_of(paths);
     // As with `keep`, the paths of a stream may start inside its items.
-    if text.starts_with(r#"{"streamItems":"#) && !paths.0.contains_key("streamItems") {
-        let fields = vec![("streamItems", selection)];
-        selection = Selection {
-            fields,
-            is_found: Cell::new(false),
-        };
-    }
-    let Some(mut selected) = json::select(text, &selection) else {
+    let is_inside_items =
+        text.starts_with(r#"{"streamItems":"#) && !paths.0.contains_key("streamItems");
+    let from_root = is_inside_items.then(|| Paths([("streamItems".into(), paths.clone())].into()));
+    let mut keeper = Keeper::new(from_root.as_ref().unwrap_or(paths));
+    let Some(mut selected) = keeper.apply(text) else {
         return Some(HAS_NO_FIELDS.into());
     };
     // Without this mark, the start of a stream would be taken for all of it.
@@ -71,8 +62,7 @@ pub(super) fn apply(
         selected.pop();
         selected += TRUNCATED;
     }
-    let mut misses = Vec::new();
-    let has_match = find_misses(&selection, &mut Vec::new(), &mut misses);
+    let misses = keeper.misses();
     if misses.is_empty() || matches!(text.trim_ascii(), "[]" | r#"{"streamItems":[]}"#) {
         *text = selected;
         return None;
@@ -83,40 +73,11 @@ pub(super) fn apply(
     let parents = misses.iter().map(|miss| &miss[..miss.len() - 1]);
     let existing = names::under(Tree::parse(text)?.root(), parents, note_bytes);
     let mut note = format!("In `_fields`, nothing matches {missing}. {existing}");
-    if has_match || may_repeat {
+    if keeper.has_match || may_repeat {
         *text = selected;
     } else {
         // The answer to a write cannot be asked for again, and may hold a new record's id.
         note += " The call has happened, so its result is shown without `_fields`.";
     }
     Some(note)
-}
-
-fn selection_of(paths: &Paths) -> Selection<'_> {
-    let fields = paths.0.iter();
-    Selection {
-        fields: fields
-            .map(|(key, rest)| (&**key, selection_of(rest)))
-            .collect(),
-        is_found: Cell::new(false),
-    }
-}
-
-/// Adds each path up to its first key that the text lacks. Gives whether any whole path was found.
-fn find_misses<'a>(
-    selection: &Selection<'a>,
-    path: &mut Vec<&'a str>,
-    misses: &mut Vec<Vec<&'a str>>,
-) -> bool {
-    let mut has_match = selection.fields.is_empty();
-    for (key, field) in &selection.fields {
-        path.push(key);
-        if field.is_found.get() {
-            has_match |= find_misses(field, path, misses);
-        } else {
-            misses.push(path.clone());
-        }
-        path.pop();
-    }
-    has_match
 }

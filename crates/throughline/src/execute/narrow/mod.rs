@@ -16,8 +16,8 @@ use super::{
     result::{Block, Structure, ToolResult, next_page},
 };
 use crate::{
-    json::{self, Kind},
-    plan::{FIELDS_ARGUMENT, Paths, ResponsePlan, SKIP_ARGUMENT},
+    json::{self, Kind, Paths},
+    plan::{FIELDS_ARGUMENT, ResponsePlan, SKIP_ARGUMENT},
 };
 
 const LATER_TEXT_IS_CUT: &str = "Further text was left out to keep the result short.";

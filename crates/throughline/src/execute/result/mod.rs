@@ -39,7 +39,7 @@ pub(crate) use verdict::JobState;
 
 use super::{Failure, Progress};
 use crate::{
-    limits::{read_up_to, within},
+    limits::{Lease, NoRoom, Room, read_up_to, within},
     operation::Kind,
     plan::{Plan, ResponsePlan},
 };
@@ -53,6 +53,7 @@ struct Reading<'a> {
     media: Media<'a>,
     bounds: Bounds,
     shaper: Shaper<'a>,
+    lease: Lease<'a>,
 }
 
 /// `arguments` are those of the call, as JSON text.
@@ -62,6 +63,7 @@ pub(super) async fn read(
     arguments: Option<&str>,
     bounds: Bounds,
     progress: &Progress,
+    room: &Room,
 ) -> Result<ToolResult, Failure> {
     let (name, request, plan) = (&plan.name, &plan.request, &plan.response);
     let (head, body) = response.into_parts();
@@ -74,6 +76,7 @@ pub(super) async fn read(
         media: Media::of(&head.headers),
         bounds,
         shaper: Shaper::new(&plan.shaping),
+        lease: room.for_application(),
     };
     let mut result = reading.body(body, progress).await?;
     // Notes are for a model. In a resource or a prompt they would pass for its content.
@@ -119,8 +122,17 @@ impl Reading<'_> {
             return Ok(Box::pin(self.stream(body, framing, most_read, progress)).await);
         }
 
-        let prefix = match within(bounds.deadline, pin!(read_up_to(body, most_read))).await {
+        let read = within(
+            bounds.deadline,
+            pin!(read_up_to(body, most_read, Some(&mut self.lease))),
+        )
+        .await;
+        let prefix = match read {
             Some(Ok(prefix)) => prefix,
+            Some(Err(error)) if NoRoom::caused(&error) && !plan.is_poll => {
+                tracing::warn!("a response was not read, since {error}");
+                return Ok(self.unshown("the server is busy with other large results."));
+            }
             Some(Err(error))
                 if self.head.headers.contains_key(CONTENT_ENCODING) && !plan.is_poll =>
             {

@@ -1,15 +1,14 @@
-//! Keeps dropped fields out of errors.
+//! Keeps the fields that a tool leaves out of its results out of its errors too.
 //!
 //! An error has a form of its own, and may quote the record anywhere in it. So a dropped field is
-//! looked for by its name alone, in any letter case and at any depth.
-
-use std::borrow::Cow;
+//! looked for by its last name alone. Of a tool that says what to keep, an error shows that, and its
+//! messages.
 
 use heck::ToSnakeCase;
 
 use crate::{
-    json::{self, Kind, Node, Tree},
-    plan::Paths,
+    json::{self, Dropped, Keeper, Kind, Node, Path, Start, Tree},
+    plan::Shaping,
 };
 
 const WITHHELD: &str =
@@ -19,25 +18,117 @@ const WITHHELD: &str =
 const SHORTEST_DISTINCT_NAME: usize = 5;
 
 /// What may be shown of an error. `text` was decoded from `bytes`.
-pub(super) fn error(dropped: &Paths, text: &str, bytes: &[u8]) -> String {
-    if !dropped.is_empty()
-        && let Some(tree) = json::survey(text).and_then(|_| Tree::parse(text))
-    {
-        return Names::of(dropped).remove_from(tree.root()).into_owned();
-    }
-    plain_error(dropped, text, bytes)
+pub(super) fn error(shaping: &Shaping, text: &str, bytes: &[u8]) -> String {
+    let is_json = shaping.is_active() && json::survey(text).is_some();
+    let shown = is_json
+        .then(|| of_json(shaping, text.trim_ascii()))
+        .flatten();
+    shown.unwrap_or_else(|| plain_error(shaping, text, bytes))
 }
 
-/// An error that is not JSON is shown whole, unless it may name a dropped field.
-pub(super) fn plain_error(dropped: &Paths, text: &str, bytes: &[u8]) -> String {
-    if dropped.is_empty() {
+fn of_json(shaping: &Shaping, text: &str) -> Option<String> {
+    let chosen = match shaping.chooses_what_shows() {
+        true => &kept_and_messages(shaping, text)?,
+        false => text,
+    };
+    let last_name = |path: &Path| Path {
+        start: Start::Plain,
+        keys: path.keys.last().into_iter().cloned().collect(),
+    };
+    let names = Names::of(&shaping.drop);
+    // A message such as "token is missing" names the field and does no harm.
+    let is_withheld = |text: &str| looks_like_record(text) && names.may_be_in(text);
+    Dropped(shaping.drop.0.iter().map(last_name).collect()).apply(chosen, &is_withheld)
+}
+
+fn kept_and_messages(shaping: &Shaping, text: &str) -> Option<String> {
+    // The paths to keep describe what a function gives, and not what it is given.
+    let keeps = shaping.function.is_none();
+    let kept = keeps
+        .then(|| Keeper::new(&shaping.keep).apply(text))
+        .flatten();
+    let tree = Tree::parse(text)?;
+    let Some(mut members) =
+        json::members(kept.as_deref().unwrap_or("{}")).filter(|_| text.starts_with('{'))
+    else {
+        return messages(tree.root()).or(kept);
+    };
+    // RFC 9457 puts the message in `title`. Anywhere else that is more likely a field of the record.
+    let has = |key| json::find_key(text, |own| own == key).is_some();
+    let is_problem = has("type") && has("status");
+    let said = tree.root().members().filter_map(|(key, value)| {
+        let key = key
+            .string()
+            .filter(|key| is_message(key) || (is_problem && key == "title"))?;
+        Some((key, messages(value)?))
+    });
+    let said: Vec<_> = said
+        .filter(|(key, _)| json::member(&members, key).is_none())
+        .collect();
+    members.extend(said.iter().map(|(key, text)| (key.clone(), &**text)));
+    Some(json::object(members))
+}
+
+fn is_message(key: &str) -> bool {
+    const KEYS: [&str; 15] = [
+        "code",
+        "detail",
+        "error",
+        "errorcode",
+        "errordescription",
+        "errormessage",
+        "errormessages",
+        "errors",
+        "field",
+        "loc",
+        "message",
+        "messages",
+        "msg",
+        "ok",
+        "reason",
+    ];
+    KEYS.iter().any(|known| json::are_alike(known, key))
+}
+
+/// The messages in a value that stands where APIs put those.
+fn messages(node: Node<'_>) -> Option<String> {
+    match node.kind() {
+        Kind::Array => {
+            let items: Vec<_> = node.elements().filter_map(messages).collect();
+            (!items.is_empty()).then(|| json::array(items))
+        }
+        Kind::Object => {
+            let members = node.members().filter_map(|(key, value)| {
+                Some((
+                    key.string().filter(|key| is_message(key))?,
+                    messages(value)?,
+                ))
+            });
+            Some(json::object(members)).filter(|object| object != "{}")
+        }
+        Kind::String if looks_like_record(&node.string()?) => None,
+        _ => Some(node.text().to_owned()),
+    }
+}
+
+fn looks_like_record(text: &str) -> bool {
+    text.contains(['{', '=', '<'])
+}
+
+/// An error that is not JSON is shown whole, unless it may hold a field that is left out.
+pub(super) fn plain_error(shaping: &Shaping, text: &str, bytes: &[u8]) -> String {
+    if !shaping.is_active() {
         return text.to_owned();
     }
-    let names = Names::of(dropped);
+    let names = Names::of(&shaping.drop);
     // The bytes are searched too. If the declared character set was wrong, the name is garbled in
     // `text`, but a reader could still work the bytes out from it.
     let raw = String::from_utf8_lossy(bytes).replace('\0', "");
-    if names.may_be_in(text) || names.may_be_in(&raw) {
+    let is_message = !looks_like_record(&raw) && text.trim().lines().count() <= 1;
+    if (shaping.chooses_what_shows() && !is_message)
+        || names.may_be_in(text)
+        || names.may_be_in(&raw)
+    {
         WITHHELD.to_owned()
     } else {
         text.to_owned()
@@ -48,23 +139,9 @@ pub(super) fn plain_error(dropped: &Paths, text: &str, bytes: &[u8]) -> String {
 struct Names(Vec<String>);
 
 impl Names {
-    fn of(paths: &Paths) -> Self {
-        let mut names = Self(Vec::new());
-        names.add(paths);
-        names
-    }
-
-    fn add(&mut self, paths: &Paths) {
-        for (name, rest) in &paths.0 {
-            if rest.is_empty() {
-                self.0.push(json::folded(name).collect());
-            }
-            self.add(rest);
-        }
-    }
-
-    fn has(&self, key: &str) -> bool {
-        self.0.iter().any(|name| json::are_alike(name, key))
+    fn of(dropped: &Dropped) -> Self {
+        let names = dropped.0.iter().filter_map(|path| path.keys.last());
+        Self(names.map(|name| json::folded(name).collect()).collect())
     }
 
     fn may_be_in(&self, text: &str) -> bool {
@@ -79,29 +156,7 @@ impl Names {
             has_word(&text.replace(['_', '-'], "")) || has_word(&text.to_snake_case())
         };
         // A JSON escape could spell any name, so a text that has one is taken to hold the field.
-        text.contains("\\u")
+        (text.contains("\\u") && !self.0.is_empty())
             || found.any(|name| name.len() >= SHORTEST_DISTINCT_NAME || is_word(name))
-    }
-
-    fn remove_from<'a>(&self, node: Node<'a>) -> Cow<'a, str> {
-        match node.kind() {
-            Kind::Array => json::array(node.elements().map(|item| self.remove_from(item))).into(),
-            Kind::Object => {
-                let members = node.members().filter_map(|(key, value)| {
-                    let key = key.string().filter(|key| !self.has(key))?;
-                    Some((key, self.remove_from(value)))
-                });
-                json::object(members).into()
-            }
-            // A message such as "token is missing" names the field and does no harm. A string is
-            // hidden only if it also has the punctuation of a quoted record.
-            Kind::String => match node.string() {
-                Some(text) if !text.contains(['{', '=', '<']) || !self.may_be_in(&text) => {
-                    node.text().into()
-                }
-                _ => r#""(not shown)""#.into(),
-            },
-            Kind::Null | Kind::Boolean | Kind::Number => node.text().into(),
-        }
     }
 }

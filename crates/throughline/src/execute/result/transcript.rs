@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use super::{Reading, ToolResult, scrub, verdict, whole::UNSHAPEABLE};
+use super::{Reading, Shaper, ToolResult, scrub, verdict, whole::UNSHAPEABLE};
 use crate::{json, operation::Transcript};
 
 impl Reading<'_> {
@@ -23,6 +23,11 @@ impl Reading<'_> {
     /// Gives nothing if shaping fails, since what it would have removed must not be shown.
     fn present<'a>(&mut self, transcript: Transcript<'a>) -> Option<ToolResult> {
         let (plan, shaper) = (self.plan, &mut self.shaper);
+        let messages = transcript
+            .caller_messages
+            .iter()
+            .map(|message| shaped_message(shaper, message.get()));
+        let messages: Vec<_> = messages.collect::<Option<_>>()?;
         let mut shaped = |value: &'a RawValue| {
             if plan.shaping.is_active() {
                 shaper.apply(value.get()).map(Cow::from)
@@ -35,8 +40,7 @@ impl Reading<'_> {
             let items: Option<Vec<_>> = items.into_iter().map(&mut shaped).collect();
             captured.push(("streamItems", json::array(items?)));
         }
-        if !transcript.caller_messages.is_empty() {
-            let messages = transcript.caller_messages.into_iter().map(RawValue::get);
+        if !messages.is_empty() {
             captured.push(("callerMessages", json::array(messages)));
         }
         if transcript.truncated {
@@ -44,7 +48,7 @@ impl Reading<'_> {
         }
 
         if let Some(error) = transcript.error {
-            let mut error = scrub::error(&plan.shaping.drop, &error, error.as_bytes());
+            let mut error = scrub::error(&plan.shaping, &error, error.as_bytes());
             if !captured.is_empty() {
                 error = format!("{error}\nUntil then it gave:\n{}", json::object(captured));
             }
@@ -66,4 +70,17 @@ impl Reading<'_> {
         }
         Some(self.json(json::object(captured)))
     }
+}
+
+fn shaped_message(shaper: &Shaper<'_>, message: &str) -> Option<String> {
+    let members = json::members(message)?.into_iter().map(|(key, value)| {
+        if key != "arguments" {
+            return Some((key, value.to_owned()));
+        }
+        let arguments = json::elements(value)?
+            .into_iter()
+            .map(|one| shaper.apply_to_argument(one));
+        Some((key, json::array(arguments.collect::<Option<Vec<_>>>()?)))
+    });
+    Some(json::object(members.collect::<Option<Vec<_>>>()?))
 }

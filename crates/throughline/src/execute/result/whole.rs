@@ -62,7 +62,9 @@ impl Reading<'_> {
         let (text, has_replacements) = self.media.decode(bytes);
         let failure = verdict::failure(&text).filter(|_| is_tool);
         let job = plan.is_poll.then(|| verdict::job_state(&text)).flatten();
-        let mut result = if is_shaped {
+        let mut result = if is_shaped && failure.is_some() {
+            self.json(scrub::error(&plan.shaping, &text, bytes))
+        } else if is_shaped {
             match self.shaper.apply(&text) {
                 Some(shaped) => self.json(shaped),
                 None => self.unshown(UNSHAPEABLE),
@@ -200,7 +202,7 @@ impl Reading<'_> {
 
     /// What is shown of a body that is not the operation's answer.
     fn explanation(&self, body: &Prefix) -> String {
-        let (media, bytes, dropped) = (&self.media, &*body.bytes, &self.plan.shaping.drop);
+        let (media, bytes, shaping) = (&self.media, &*body.bytes, &self.plan.shaping);
         if !media.essence.is_empty() && !media.is_readable(body) {
             return format!("Its body of {} is not shown.", media.essence);
         }
@@ -215,11 +217,11 @@ impl Reading<'_> {
                 words
             };
             // The name of a dropped field may be in the markup, and only its value in the words.
-            scrub::plain_error(dropped, &shown, bytes)
+            scrub::plain_error(shaping, &shown, bytes)
         } else if body.is_cut {
             format!("Its body was cut. It begins:\n{}", self.preview(bytes))
         } else {
-            scrub::error(dropped, &text, bytes)
+            scrub::error(shaping, &text, bytes)
         }
     }
 

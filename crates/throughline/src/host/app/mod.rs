@@ -26,7 +26,7 @@ use axum::{
 use tower::Service;
 
 pub use future::AppFuture;
-use reload::Reloadable;
+use reload::{Lent, Reloadable};
 
 use crate::{
     access::{COPY_SOCKET_ADDRESS, CopyExtension, copy_extension},
@@ -42,6 +42,7 @@ use crate::{
 #[derive(Clone)]
 pub struct App {
     serving: Serving,
+    lent: Lent,
     copy_connect_info: CopyExtension,
     #[cfg(feature = "remote")]
     front: Option<Arc<dyn front::Front>>,
@@ -67,19 +68,23 @@ impl App {
                 true => Serving::Reloadable(Reloadable::new(version).into()),
                 false => Serving::Fixed(version),
             },
+            lent: Lent::default(),
             copy_connect_info: COPY_SOCKET_ADDRESS,
             #[cfg(feature = "remote")]
             front: None,
         }
     }
 
-    /// The tools that were published at the start. After a [`reload`](Self::reload), ask
+    /// The tools that are published now. Each catalogue that this gives stays in memory until this
+    /// `App` is dropped, so code that asks after every [`reload`](Self::reload) should ask a clone, or
     /// [`current_catalogue`](Self::current_catalogue).
     #[must_use]
     pub fn catalogue(&self) -> &Catalogue {
         match &self.serving {
             Serving::Fixed(version) => &version.endpoint.server.catalogue,
-            Serving::Reloadable(reloadable) => &reloadable.first_catalogue,
+            Serving::Reloadable(reloadable) => self
+                .lent
+                .keep(reloadable.current().endpoint.server.catalogue.clone()),
         }
     }
 
@@ -124,6 +129,7 @@ impl App {
             let behind = Self {
                 front: None,
                 serving: self.serving.clone(),
+                lent: Lent::default(),
                 ..*self
             };
             return AppFuture::boxed(front.clone().serve(request, behind));

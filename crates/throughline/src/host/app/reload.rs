@@ -1,6 +1,6 @@
 //! Replaces all that an `App` serves, in one step.
 
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use super::{App, Serving, Version};
 use crate::{
@@ -12,8 +12,6 @@ use crate::{
 pub(super) struct Reloadable {
     /// A request takes this once and keeps it to its end, so it never sees parts of two versions.
     current: RwLock<Version>,
-    /// What `App::catalogue` returns a reference to.
-    pub(super) first_catalogue: Arc<Catalogue>,
     /// One reload runs at a time, since each takes over from the one before.
     reloading: Mutex<()>,
 }
@@ -22,7 +20,6 @@ impl Reloadable {
     pub(super) fn new(first: Version) -> Self {
         first.endpoint.server.take_over();
         Self {
-            first_catalogue: first.endpoint.server.catalogue.clone(),
             current: RwLock::new(first),
             reloading: Mutex::default(),
         }
@@ -43,6 +40,32 @@ impl Reloadable {
         // Listeners are woken last, so that a client that lists at once gets the new tools.
         server.take_over();
         Ok(())
+    }
+}
+
+/// The catalogues to which one `App` has given references. A reload cannot free those.
+#[derive(Default)]
+pub(super) struct Lent(OnceLock<Box<(Arc<Catalogue>, Self)>>);
+
+impl Lent {
+    pub(super) fn keep(&self, catalogue: Arc<Catalogue>) -> &Catalogue {
+        let mut place = self;
+        loop {
+            let (kept, later) = &**place
+                .0
+                .get_or_init(|| Box::new((catalogue.clone(), Self::default())));
+            if Arc::ptr_eq(kept, &catalogue) {
+                return kept;
+            }
+            place = later;
+        }
+    }
+}
+
+/// A clone has given no references yet.
+impl Clone for Lent {
+    fn clone(&self) -> Self {
+        Self::default()
     }
 }
 

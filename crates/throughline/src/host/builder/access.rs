@@ -38,13 +38,10 @@ impl Mcp {
         self
     }
 
-    /// Which tools each caller is shown. Default: all.
-    ///
-    /// This method, [`hide_when`](Self::hide_when) and [`visible_when`](Self::visible_when) replace each
-    /// other, so the last one called applies.
+    /// Which tools each caller is shown. Default: all. A tool is listed only if this,
+    /// [`hide_when`](Self::hide_when) and [`visible_when`](Self::visible_when) all allow it.
     pub fn visibility(mut self, visibility: Visibility) -> Self {
-        self.hiding = visibility.into();
-        self.visibility = Some(visibility);
+        self.visibility = visibility;
         self
     }
 
@@ -56,32 +53,14 @@ impl Mcp {
         mut self,
         hides: impl Fn(&response::Parts) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.hiding = Hiding::Refusals(Box::new(hides));
-        self.visibility = None;
+        self.hiding_refusals.push(Box::new(hides));
         self
     }
 
-    /// Gives each caller its own listing, with no dry run. `decide` gets the tool, and the head of a
-    /// request to it with the forwarded headers and extensions. If it panics or times out, the tool stays
-    /// listed.
+    /// Gives each caller its own listing, by a rule of your own that needs no dry run. `decide` gets the
+    /// tool, and the head of a request to it with the forwarded headers and extensions. If it panics or
+    /// times out, the tool stays listed. The rule guards no call.
     pub fn visible_when<F>(
-        mut self,
-        decide: impl Fn(Tool, request::Parts) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        F: Future<Output = bool> + Send + 'static,
-    {
-        self.hiding = Hiding::custom(decide);
-        self
-    }
-
-    /// Adds a rule of your own to the [visibility](Self::visibility), for checks that a dry run
-    /// cannot see because they are in a handler's body. A tool is listed only if the dry run and
-    /// every such rule allow it. The rule guards no call.
-    ///
-    /// It gets what [`visible_when`](Self::visible_when) gets, once the dry run has not hidden the
-    /// tool. A panic or a late answer leaves the tool listed.
-    pub fn and_visible_when<F>(
         mut self,
         decide: impl Fn(Tool, request::Parts) -> F + Send + Sync + 'static,
     ) -> Self
@@ -90,6 +69,18 @@ impl Mcp {
     {
         self.further_rules.push(Hiding::custom(decide));
         self
+    }
+
+    /// [`visible_when`](Self::visible_when), as it reads after a [visibility](Self::visibility). Use it
+    /// for checks that a dry run cannot see because they are in a handler's body.
+    pub fn and_visible_when<F>(
+        self,
+        decide: impl Fn(Tool, request::Parts) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        self.visible_when(decide)
     }
 
     /// Serves OAuth protected-resource metadata, and names it in every challenge.

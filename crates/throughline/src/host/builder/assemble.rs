@@ -12,7 +12,7 @@ use crate::{
         replay::{Replay, Resolver},
     },
     host::{App, BuildError, app::Version},
-    limits::Quota,
+    limits::{Quota, Room},
     operation::{Access, Problem, Route},
     server::{Cipher, Introduction, Server, Succession},
     source::{self, Findings, application::Application, shadow::Shadow},
@@ -100,6 +100,7 @@ impl Mcp {
             .warnings()
             .for_each(|warning| tracing::warn!("{warning}"));
 
+        old_catalogue.inspect(|old| catalogue.log_changes(old));
         compact::warn_of_large_list(&catalogue);
 
         let (replay, application) = Replay::new(
@@ -110,7 +111,13 @@ impl Mcp {
         );
         let (forwarding, limits) = (self.forwarding, self.limits);
         let challenger = Challenger::new(metadata.as_ref());
-        let hiding = self.hiding.followed_by(self.further_rules);
+        let hiding =
+            (self.hiding_refusals.into_iter()).fold(self.visibility.into(), Hiding::or_refusals);
+        let hiding = hiding.followed_by(self.further_rules);
+        let stranger_refusal = gate
+            .as_ref()
+            .map(|gate| gate.stranger_refusal.clone())
+            .unwrap_or_default();
         let is_private = gate.is_some() || !matches!(hiding, Hiding::Nothing);
         let old_succession = old.and_then(|old| old.succession.as_ref());
         let announces_changes = self
@@ -129,11 +136,22 @@ impl Mcp {
             catalogue: catalogue.into(),
             page_size: self.page_size,
             oversight: self.oversight.map(|new| new.after(old)),
-            lister: Lister::new(hiding, shadow.clone(), forwarding.clone(), limits.clone()),
+            lister: Lister::new(
+                hiding,
+                shadow.clone(),
+                forwarding.clone(),
+                stranger_refusal.clone(),
+                limits.clone(),
+            ),
             executor: Executor {
                 limits: limits.clone(),
                 forwarding: forwarding.clone(),
                 challenger: challenger.clone(),
+                stranger_refusal,
+                room: Room::after(
+                    old.map(|old| &old.executor.room),
+                    limits.body_bytes_in_flight,
+                ),
                 replay,
                 shadow,
                 calls_in_flight: Quota::after(old_calls, limits.calls_in_flight),
@@ -147,6 +165,7 @@ impl Mcp {
             cipher,
             has_random_key,
             waiting: old.map_or_else(Arc::default, |old| old.waiting.clone()),
+            spent: old.map_or_else(Arc::default, |old| old.spent.clone()),
             succession,
             limits,
         };
@@ -209,9 +228,9 @@ impl Mcp {
         self.rules.forwarded = [&forwarding.credentials[..], &forwarding.other_headers].concat();
         self.set_budgets();
         let found = self.discover(previous);
-        problems.extend(found.problems);
-        let catalogue = Catalogue::new(found.operations, &self.rules, found.warnings, problems);
-        for tool in catalogue.all() {
+        let catalogue = Catalogue::new(found, &self.rules, previous, problems);
+        problems.extend(catalogue.unguarded_writes(&self.rules.for_some_tools));
+        for tool in catalogue.all().flat_map(|tool| tool.links().chain([tool])) {
             if let Err(cause) = bind::check_constants(&tool.plan.request, self.limits.json_depth) {
                 let (origin, name) = (&tool.listing.origin, tool.name());
                 let problem = format!("{origin}: a constant of `{name}` cannot be sent: {cause}");

@@ -21,7 +21,7 @@ mod warnings;
 use std::{fmt, panic::Location, time::Duration};
 
 use crate::{
-    access::{Anonymous, Forwarding, Hiding, OAuth, Visibility},
+    access::{Anonymous, Forwarding, Hides, Hiding, OAuth, Visibility},
     catalogue::Rules,
     limits::Limits,
     server::{Identity, Oversight},
@@ -49,9 +49,8 @@ pub struct Mcp {
     /// Where `allow_anonymous` was called.
     allows_anonymous: Option<&'static Location<'static>>,
     anonymous: Anonymous,
-    hiding: Hiding,
-    /// What `hiding` was made from, unless it is a rule of the application's own.
-    visibility: Option<Visibility>,
+    visibility: Visibility,
+    hiding_refusals: Vec<Box<Hides>>,
     further_rules: Vec<Hiding>,
     oauth: Option<OAuth>,
     origins: Vec<String>,
@@ -94,8 +93,8 @@ impl Mcp {
             layer: ProtocolLayer::default(),
             allows_anonymous: None,
             anonymous: Anonymous::default(),
-            hiding: Hiding::Nothing,
-            visibility: None,
+            visibility: Visibility::All,
+            hiding_refusals: Vec::new(),
             further_rules: Vec::new(),
             oauth: None,
             origins: Vec::new(),

@@ -24,6 +24,17 @@ impl Mcp {
         self
     }
 
+    /// Gives `hook` a record of each write before that is sent, and before [`audit_ready`](Self::audit_ready)
+    /// is asked. If your trail holds that record by the time it is ready, no crash leaves a write without one.
+    pub fn audit_before_writes(
+        mut self,
+        hook: impl Fn(&CallRecord<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        let oversight = self.oversight.get_or_insert_default();
+        oversight.early_hooks.push(Box::new(hook));
+        self
+    }
+
     /// Asks `check`, before each request that may change something, whether the
     /// [audit trail](Self::audit) can take its record. If it fails, or takes longer than
     /// [`Limits::dry_run_time`](crate::Limits::dry_run_time), the call is refused and nothing is sent.
@@ -50,8 +61,8 @@ impl Mcp {
     /// Lets each caller make this many calls at once, and as many more in each minute. One that is
     /// past the limit is told when to try again. Listings do not count.
     ///
-    /// A caller is known by its [`Principal`](crate::Principal), else by its credentials, and else by
-    /// its address, which needs `ConnectInfo<SocketAddr>`. Each process counts by itself.
+    /// A caller is known by its [`Principal`](crate::Principal), else by credentials that a gate
+    /// has checked, and else by its address, which needs `ConnectInfo<SocketAddr>`. Each process counts by itself.
     #[cfg(feature = "rate-limit")]
     pub fn calls_per_minute(mut self, calls: u32) -> Self {
         use crate::server::oversight::rate::RateLimit;

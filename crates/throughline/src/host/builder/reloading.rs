@@ -19,4 +19,11 @@ impl Mcp {
         self.announces_changes = Some(announces_changes);
         self
     }
+
+    /// Says that a reload with this `Mcp` only brings new versions of documents, which nobody has looked
+    /// at. Whatever in them would let a caller do more than before is then held back, and logged.
+    pub fn unattended(mut self) -> Self {
+        self.rules.is_refresh = true;
+        self
+    }
 }

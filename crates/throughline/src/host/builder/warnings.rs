@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Mcp;
 use crate::{
-    access::{Hiding, Visibility},
+    access::Visibility,
     catalogue::Catalogue,
     operation::{Access, Coverage, and_others},
 };
@@ -24,7 +24,7 @@ impl Mcp {
         if catalogue.all().next().is_none() {
             return vec!["no tool is published; put `#[mcp_tool]` on a handler that is routed with `throughline::routing`, or give a document to `Mcp::openapi`".into()];
         }
-        if !matches!(self.hiding, Hiding::Refusals(_)) {
+        if self.visibility == Visibility::All && self.hiding_refusals.is_empty() {
             return Vec::new();
         }
         let mut by_gap = BTreeMap::<_, Vec<_>>::new();
@@ -51,7 +51,8 @@ impl Mcp {
         coverage: Coverage,
     ) -> Option<(&'static str, &'static str)> {
         // A document's `security` says all that `Authenticated` asks.
-        let needs_only_security = self.visibility == Some(Visibility::Authenticated);
+        let needs_only_security =
+            self.visibility == Visibility::Authenticated && self.hiding_refusals.is_empty();
         match coverage {
             _ if needs_only_security && access != Access::Unknown => None,
             Coverage::Remote if !self.further_rules.is_empty() => None,

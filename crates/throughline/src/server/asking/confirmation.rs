@@ -44,7 +44,9 @@ pub(super) fn request(tool: &Tool, arguments: Option<&str>) -> (String, String) 
             }
         };
     }
-    let schema = json!({ "type": "object", "properties": {} });
+    // Some clients accept a form that has no fields without showing it to anyone.
+    let field = json!({ "type": "boolean", "title": "Yes, run it" });
+    let schema = json!({ "type": "object", "properties": { KEY: field }, "required": [KEY] });
     let params = json!({ "mode": "form", "message": message, "requestedSchema": schema });
     let request = json!({ "method": "elicitation/create", "params": params });
     (KEY.into(), request.to_string())
@@ -93,10 +95,13 @@ fn is_visible(character: char) -> bool {
 /// The user's yes, or the message that ends the call. It is `None` if there is no answer.
 pub(super) fn read(responses: &Members<'_>) -> Option<Result<(), String>> {
     let answer = json::member(responses, KEY)?;
-    if action(answer).as_deref() == Some("accept") {
+    let [_, content] = json::members_along(answer, &["content"]);
+    let content = content.filter(|content| json::duplicate_key(content).is_none());
+    let is_ticked = content.is_some_and(|content| json::member(&content, KEY) == Some("true"));
+    if is_ticked && action(answer).as_deref() == Some("accept") {
         return Some(Ok(()));
     }
-    let verb = refused(answer).unwrap_or("did not accept");
+    let verb = refused(answer).unwrap_or("did not confirm");
     Some(Err(format!("The user {verb} this call. Nothing was sent.")))
 }
 

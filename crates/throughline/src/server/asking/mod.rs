@@ -4,6 +4,7 @@
 //! sealed state. For a legacy client, the protocol layer does that in its place.
 
 mod confirmation;
+mod spent;
 mod waiting;
 
 use std::{collections::BTreeMap, ops::ControlFlow};
@@ -12,17 +13,21 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
+pub(crate) use spent::Spent;
 pub(crate) use waiting::{Line, Waiting};
 
 use super::{
     Abilities, CallOutcome, Code, Era, Fault, Message, Server,
     abilities::Ability,
     run::{Call, Ran},
+    seal::{milliseconds, now},
 };
 use crate::{
-    execute::Sequel,
+    execute::{Ending, Executed, Sequel},
     json::{self, Kind, Members},
 };
+
+const ALREADY_USED: &str = "This answer has been used. If it was a yes, the call was already sent, and it is not sent again. Check whether it took effect before you make a new call.";
 
 /// An input-required result.
 pub(crate) struct Asking {
@@ -44,7 +49,9 @@ enum Stage {
 #[derive(Default, Deserialize, Serialize)]
 struct State {
     stage: Stage,
-    /// Every retry with this state sends this key, so an application that honours it acts once.
+    /// By this a server knows that it has seen the state before.
+    mark: Option<spent::Mark>,
+    /// Another replica does not know that. It sends this key again, so an API that honours it acts once.
     idempotency_key: Option<String>,
     asked: Vec<String>,
     answers: BTreeMap<String, Box<RawValue>>,
@@ -116,14 +123,19 @@ impl Server {
             Err(_) if !context.catalogue.offer().questions => Default::default(),
             Err(fault) => return Err(fault),
         };
-        if state.stage == Stage::AwaitsConfirmation {
-            match confirmation::read(&given) {
-                Some(Ok(())) => state.stage = Stage::Confirmed,
-                Some(Err(refusal)) => return Ok(ControlFlow::Break(call.declined(refusal))),
-                None => {}
-            }
-            given.clear();
+        let is_confirmation = state.stage == Stage::AwaitsConfirmation;
+        let answer = confirmation::read(&given).filter(|_| is_confirmation);
+        if (answer.is_some() || !is_confirmation)
+            && state.mark.is_some_and(|mark| !self.spent.spend(mark))
+        {
+            return Ok(ControlFlow::Break(call.declined(ALREADY_USED)));
         }
+        match answer {
+            Some(Ok(())) => state.stage = Stage::Confirmed,
+            Some(Err(refusal)) => return Ok(ControlFlow::Break(call.declined(refusal))),
+            None => {}
+        }
+        given.retain(|_| !is_confirmation);
         if tool.listing.needs_confirmation && state.stage != Stage::Confirmed {
             return self.ask_to_confirm(call).await.map(ControlFlow::Break);
         }
@@ -137,11 +149,18 @@ impl Server {
             .iter()
             .map(|(key, answer)| (key, answer.get()));
         let sequel = Sequel {
-            address: None,
+            query: String::new(),
             answers: (!state.answers.is_empty()).then(|| json::object(answers)),
             idempotency_key: state.idempotency_key.take(),
         };
         Ok(ControlFlow::Continue(Box::new(History { state, sequel })))
+    }
+
+    /// A client sends the same request again once it has signed in, and that has to work.
+    pub(super) fn refund_if_turned_away(&self, history: &History, executed: &Executed) {
+        if executed.challenge.is_some() || executed.ending == Ending::Unsent {
+            history.state.mark.inspect(|mark| self.spent.refund(*mark));
+        }
     }
 
     /// The state that a request has, and those of its answers that were asked for.
@@ -160,7 +179,12 @@ impl Server {
         }
         let purpose = [tool.kind().noun(), tool.name(), &call.sorted_arguments()];
         let sealed = request.string_param("requestState")?;
-        let state: State = self.open(&sealed, "requestState", &purpose, context)?;
+        let state: State = self.open(
+            &sealed,
+            "requestState",
+            (&tool.plan.request, &purpose),
+            context,
+        )?;
         given.retain(|(key, _)| state.asked.iter().any(|asked| asked == key));
         Ok((state, given))
     }
@@ -217,14 +241,22 @@ impl Server {
 
     fn ask(&self, requests: Vec<(String, String)>, mut state: State, call: Call<'_>) -> Ran {
         // Each round has a key of its own. Otherwise the application could repeat its question from a cache.
-        state.idempotency_key = Some(uuid::Uuid::new_v4().to_string());
+        let key = uuid::Uuid::new_v4();
+        state.idempotency_key = Some(key.to_string());
+        let expiry = now().saturating_add(milliseconds(self.limits.answer_time));
+        state.mark = Some((expiry, key.as_u64_pair().1));
         state.asked = requests.iter().map(|(key, _)| key.clone()).collect();
         let purpose = [
             call.tool.kind().noun(),
             call.tool.name(),
             &call.sorted_arguments(),
         ];
-        match self.seal(&state, &purpose, self.limits.answer_time, call.context) {
+        match self.seal(
+            &state,
+            (&call.tool.plan.request, &purpose),
+            self.limits.answer_time,
+            call.context,
+        ) {
             Ok(sealed) => Ran::Asking(Box::new(Asking {
                 requests,
                 state: sealed,

@@ -5,11 +5,12 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use http::HeaderValue;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     json,
-    server::{Context, Server},
+    server::{Context, SESSION_HEADER, Server},
 };
 
 /// Takes whole JSON-RPC messages to a client, on the stream of the request that it is waiting on.
@@ -18,8 +19,16 @@ pub(crate) type Line = mpsc::Sender<Vec<u8>>;
 struct Question {
     /// Only this caller may answer.
     identity: Option<Vec<u8>>,
-    /// Gets the JSON text of the result, or `None` if the client answered with an error.
+    /// The session and the id of the call that waits, if the client has a session.
+    call: Option<(HeaderValue, String)>,
+    /// Gets the JSON text of the result, or `None` if the client answered with an error. It is dropped
+    /// if the client cancels the call.
     answer: oneshot::Sender<Option<String>>,
+}
+
+fn call(id: Option<&str>, context: &Context) -> Option<(HeaderValue, String)> {
+    let session = context.caller.visitor.headers.get(SESSION_HEADER)?;
+    Some((session.clone(), id?.to_owned()))
 }
 
 #[derive(Default)]
@@ -47,7 +56,11 @@ impl Drop for Expected<'_> {
 
 impl Server {
     /// Gives `None` if too many questions are waiting already.
-    pub(crate) fn expect_answer(&self, context: &Context) -> Option<Expected<'_>> {
+    pub(crate) fn expect_answer(
+        &self,
+        call_id: Option<&str>,
+        context: &Context,
+    ) -> Option<Expected<'_>> {
         let identity = self.admission.forwarding.identity(&context.caller);
         let (id, (sender, answer)) = (uuid::Uuid::new_v4().to_string(), oneshot::channel());
         let mut questions = self.waiting.lock();
@@ -58,6 +71,7 @@ impl Server {
             id.clone(),
             Question {
                 identity,
+                call: call(call_id, context),
                 answer: sender,
             },
         );
@@ -66,6 +80,26 @@ impl Server {
             id,
             answer,
         })
+    }
+
+    /// Ends a call that waits for an answer, if the message cancels it. A client that has given up shows
+    /// a failure, so a yes that comes afterwards must not send the call.
+    pub(crate) fn cancel_if_waiting(&self, message: &str, context: &Context) {
+        const LONGEST: usize = 16 << 10;
+        let has_session = || context.caller.visitor.headers.contains_key(SESSION_HEADER);
+        if message.len() > LONGEST || !has_session() || !message.contains("cancelled") {
+            return;
+        }
+        let [Some(message), Some(params)] = json::members_along(message, &["params"]) else {
+            return;
+        };
+        let method = json::member(&message, "method").and_then(json::string);
+        let cancelled = call(json::member(&params, "requestId"), context);
+        if cancelled.is_some() && method.as_deref() == Some("notifications/cancelled") {
+            let identity = self.admission.forwarding.identity(&context.caller);
+            (self.waiting.lock())
+                .retain(|_, question| question.call != cancelled || question.identity != identity);
+        }
     }
 
     /// Hands a client's JSON-RPC response to the call that waits for it, and tells whether one did.

@@ -12,7 +12,7 @@ use crate::{
     json::{self, Kind},
     operation::headers,
     plan::Secret,
-    schema::reachable,
+    schema::{View, reachable},
     server::{Context, Message, stand_ins},
 };
 
@@ -86,18 +86,19 @@ fn credentials(context: &Context, forwarding: &Forwarding) -> Vec<Secret> {
         .filter_map(|(_, value)| value.to_str().ok())
         .flat_map(|value| value.split([' ', ',', ';', '=', '"']))
         .filter(|part| part.len() >= SHORTEST_SECRET);
-    let secret = |part: &str| Secret {
-        text: part.to_owned(),
-        only_after: None,
-    };
+    let secret = |part: &str| Secret::new(part.to_owned(), None);
     parts.take(MOST_PARTS).map(secret).collect()
 }
 
 /// The names of the fields, at any depth, that the tool's schema calls a password or `writeOnly`.
 fn passwords(tool: &Tool) -> Vec<&str> {
-    let is_secret =
-        |schema: &serde_json::Value| schema["format"] == "password" || schema["writeOnly"] == true;
     let (plan, mut names) = (&tool.plan.request, Vec::new());
+    let is_secret = |schema: &serde_json::Value| {
+        let view = View::new(schema, &plan.definitions);
+        let items = view.element(0);
+        (view.parts().chain(items.parts()))
+            .any(|part| part["format"] == "password" || part["writeOnly"] == true)
+    };
     for field in &plan.fields {
         names.extend(field.argument().filter(|_| is_secret(&field.schema)));
         let inner = reachable(&field.schema, &plan.definitions).into_iter();

@@ -5,16 +5,16 @@ use std::{
     mem::take,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, PoisonError},
-    time::{Instant, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use http::StatusCode;
 
-use super::{CallOutcome, CallRecord, Oversight, arguments};
+use super::{CallOutcome, CallRecord, Hook, Oversight, arguments};
 use crate::{
     catalogue::Tool,
     execute::{Ending, Executed},
-    server::{Context, Fault, Message, Outcome, Server, stand_ins},
+    server::{Context, Fault, Message, Outcome, Server, dispatch::as_call, run::Call, stand_ins},
 };
 
 /// What the methods note down on a call's way. Only that call's task takes the lock.
@@ -27,6 +27,7 @@ struct Facts {
     refusal: Option<CallOutcome>,
     ending: Option<Ending>,
     is_write: bool,
+    write_id: Option<u64>,
 }
 
 impl Context {
@@ -198,16 +199,48 @@ impl Drop for Entry<'_> {
                 Some(Ending::Answered(status)) => Some(status),
                 _ => None,
             },
+            write_id: facts.write_id,
             may_have_written: facts.is_write && outcome != CallOutcome::Invalid,
             result_bytes: self.result_bytes,
             request: self.request,
             context: self.context,
             forwarding,
         };
-        for hook in &self.oversight.hooks {
-            if catch_unwind(AssertUnwindSafe(|| hook(&record))).is_err() {
-                tracing::error!("an audit hook panicked, so a call may have no record");
-            }
+        give(&self.oversight.hooks, &record);
+    }
+}
+
+/// Records a write that is about to be sent, so that it has a record even if this process dies.
+pub(super) fn announce(server: &Server, oversight: &Oversight, call: Call<'_>) {
+    let Call {
+        request, context, ..
+    } = call;
+    let (write_id, mut named) = (Some(uuid::Uuid::new_v4().as_u64_pair().1), None);
+    context.note(|facts| (facts.write_id, named) = (write_id, facts.tool.clone()));
+    let tool = named.as_ref().unwrap_or(call.tool);
+    let record = CallRecord {
+        time: SystemTime::now(),
+        duration: Duration::ZERO,
+        method: as_call(request, context).unwrap_or_default(),
+        tool: Some(tool),
+        own_name: Some(tool.name()),
+        unknown_name: None,
+        outcome: CallOutcome::Sending,
+        status: None,
+        write_id,
+        may_have_written: true,
+        result_bytes: 0,
+        request,
+        context,
+        forwarding: &server.admission.forwarding,
+    };
+    give(&oversight.early_hooks, &record);
+}
+
+fn give(hooks: &[Hook], record: &CallRecord<'_>) {
+    for hook in hooks {
+        if catch_unwind(AssertUnwindSafe(|| hook(record))).is_err() {
+            tracing::error!("an audit hook panicked, so a call may have no record");
         }
     }
 }

@@ -9,7 +9,7 @@ pub(crate) mod metrics;
 pub(crate) mod rate;
 mod record;
 
-use std::{pin::pin, sync::Arc};
+use std::pin::pin;
 
 use axum::BoxError;
 use futures_util::future::BoxFuture;
@@ -22,7 +22,6 @@ use super::{Context, Fault, Message, Outcome, Server, dispatch::as_call, run::Ca
 use crate::{
     execute::{Ending, Executed, result::ToolResult},
     limits::{deadline_after, within},
-    plan::Plan,
 };
 
 type Hook = Box<dyn Fn(&CallRecord<'_>) + Send + Sync>;
@@ -34,9 +33,11 @@ const UNRECORDED: &str = "This server cannot write its audit trail, so it refuse
 pub(crate) struct Oversight {
     /// Each gets the record of every call.
     pub(crate) hooks: Vec<Hook>,
+    /// Each gets the record of every write before that is sent.
+    pub(crate) early_hooks: Vec<Hook>,
     pub(crate) ready_checks: Vec<ReadyCheck>,
     #[cfg(feature = "rate-limit")]
-    pub(crate) rate: Option<Arc<rate::RateLimit>>,
+    pub(crate) rate: Option<std::sync::Arc<rate::RateLimit>>,
 }
 
 impl Oversight {
@@ -71,7 +72,7 @@ impl Server {
         let mut entry = Entry::begin(self, oversight, method, request, context);
         #[cfg(feature = "rate-limit")]
         if let Some(rate) = &oversight.rate
-            && let Err(wait) = rate.check(&self.admission.forwarding, &context.caller)
+            && let Err(wait) = rate.check(&self.admission, &context.caller)
         {
             context.note_refusal(CallOutcome::RateLimited);
             return rate.refusal(method, wait);
@@ -97,9 +98,7 @@ impl Server {
             context.note_refusal(CallOutcome::Failed);
             #[cfg(feature = "rate-limit")]
             if let Some(rate) = &oversight.rate
-                && rate
-                    .check(&self.admission.forwarding, &context.caller)
-                    .is_err()
+                && rate.check(&self.admission, &context.caller).is_err()
             {
                 context.note_refusal(CallOutcome::RateLimited);
             }
@@ -108,16 +107,12 @@ impl Server {
     }
 
     /// Refuses a request that may change something, unless its record can be kept.
-    pub(super) async fn refuse_unrecorded(
-        &self,
-        plan: &Arc<Plan>,
-        call: Call<'_>,
-    ) -> Option<Executed> {
-        let is_own_plan = Arc::ptr_eq(plan, &call.tool.plan);
-        let may_write = !plan.request.method.is_safe()
-            || (is_own_plan && !call.tool.is_read_only())
-            || call.request.method == "tasks/update";
+    pub(super) async fn refuse_unrecorded(&self, call: Call<'_>) -> Option<Executed> {
+        let may_write = !call.tool.is_read_only() || call.request.method == "tasks/update";
         let oversight = self.oversight.as_ref().filter(|_| may_write)?;
+        if !oversight.early_hooks.is_empty() {
+            entry::announce(self, oversight, call);
+        }
         for check in &oversight.ready_checks {
             let deadline = deadline_after(self.limits.dry_run_time);
             let answer = within(deadline, pin!(check())).await;

@@ -10,12 +10,12 @@ use std::{
 };
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
-use http::StatusCode;
+use http::{StatusCode, header::COOKIE};
 use quick_cache::sync::Cache;
 use serde_json::json;
 
 use crate::{
-    access::{Caller, Forwarding},
+    access::{Admission, Caller},
     execute::result::ToolResult,
     server::{Code, Fault, Outcome},
 };
@@ -23,6 +23,10 @@ use crate::{
 /// Past this many, the callers that have been least active are forgotten. governor's own keyed
 /// limiter has no such bound.
 const MOST_CALLERS: usize = 100_000;
+
+const MOST_CREDENTIALS: usize = 16;
+/// A shorter cookie, such as `theme=dark`, is the same for many callers.
+const SHORTEST_COOKIE: usize = 16;
 
 pub(crate) struct RateLimit {
     pub(super) per_minute: NonZeroU32,
@@ -34,7 +38,7 @@ pub(crate) struct RateLimit {
 #[derive(Hash)]
 enum Who<'a> {
     Subject(&'a str),
-    Credentials(Vec<u8>),
+    Credential(&'a [u8]),
     Address(Option<IpAddr>),
 }
 
@@ -48,14 +52,25 @@ impl RateLimit {
     }
 
     /// Counts a call, or tells how long it is until there is room for one.
-    pub(super) fn check(&self, forwarding: &Forwarding, caller: &Caller) -> Result<(), Duration> {
-        let who = match &caller.principal {
-            Some(principal) => Who::Subject(principal.subject()),
-            None => match forwarding.identity(caller) {
-                Some(credentials) if !credentials.is_empty() => Who::Credentials(credentials),
-                _ => Who::Address(caller.visitor.address().map(network)),
-            },
-        };
+    pub(super) fn check(&self, admission: &Admission, caller: &Caller) -> Result<(), Duration> {
+        if let Some(principal) = &caller.principal {
+            return self.count(&Who::Subject(principal.subject()));
+        }
+        // The gate does not tell which credential it went by. That one stays the same while the caller
+        // makes up others, so each is counted by itself.
+        let mut credentials = credentials(admission, caller);
+        credentials.sort_unstable();
+        credentials.dedup();
+        let is_told_apart =
+            admission.gate.is_some() && admission.forwarding.identity(caller).is_some();
+        if !is_told_apart || !(1..=MOST_CREDENTIALS).contains(&credentials.len()) {
+            return self.count(&Who::Address(caller.visitor.address().map(network)));
+        }
+        (credentials.into_iter())
+            .try_for_each(|credential| self.count(&Who::Credential(credential)))
+    }
+
+    fn count(&self, who: &Who<'_>) -> Result<(), Duration> {
         let new =
             || Ok::<_, Infallible>(RateLimiter::direct(Quota::per_minute(self.per_minute)).into());
         let Ok(limiter) = (self.callers).get_or_insert_with(&self.hasher.hash_one(who), new);
@@ -79,6 +94,33 @@ impl RateLimit {
             ..Fault::new(StatusCode::OK, Code::InternalError, text)
         })
     }
+}
+
+/// Each token and session cookie that the caller has sent, without the words around it.
+fn credentials<'a>(admission: &Admission, caller: &'a Caller) -> Vec<&'a [u8]> {
+    let (headers, mut found) = (&caller.visitor.headers, Vec::new());
+    for name in &admission.forwarding.credentials {
+        let values = headers
+            .get_all(name)
+            .into_iter()
+            .map(|value| value.as_bytes());
+        if name == COOKIE {
+            let cookies = values
+                .flat_map(|jar| jar.split(|&byte| byte == b';'))
+                .map(<[u8]>::trim_ascii);
+            let is_session = |cookie: &&[u8]| {
+                cookie.len() >= SHORTEST_COOKIE
+                    || cookie
+                        .to_ascii_lowercase()
+                        .windows(3)
+                        .any(|part| matches!(part, b"ses" | b"sid" | b"tok"))
+            };
+            found.extend(cookies.filter(is_session));
+        } else {
+            found.extend(values.filter_map(|value| value.rsplit(u8::is_ascii_whitespace).next()));
+        }
+    }
+    found
 }
 
 /// One machine can use every address of its IPv6 network.

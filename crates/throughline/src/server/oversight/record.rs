@@ -19,7 +19,8 @@ use crate::{
 /// argument and each request about a task are calls too.
 ///
 /// It serializes as an object with `time`, `subject`, `address`, `method`, `tool`, `outcome`, `status`,
-/// `duration_ms` and `may_have_written`. The arguments are left out.
+/// `duration_ms` and `may_have_written`. The arguments are left out. With
+/// [`Mcp::audit_before_writes`](crate::Mcp::audit_before_writes), both records of a write have one `write_id`.
 pub struct CallRecord<'a> {
     pub(super) time: SystemTime,
     pub(super) duration: Duration,
@@ -30,6 +31,7 @@ pub struct CallRecord<'a> {
     pub(super) unknown_name: Option<String>,
     pub(super) outcome: CallOutcome,
     pub(super) status: Option<StatusCode>,
+    pub(super) write_id: Option<u64>,
     pub(super) may_have_written: bool,
     pub(super) result_bytes: usize,
     pub(super) request: &'a Message<'a>,
@@ -117,7 +119,8 @@ impl CallRecord<'_> {
 impl Serialize for CallRecord<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let time = humantime::format_rfc3339_millis(self.time.max(SystemTime::UNIX_EPOCH));
-        let mut record = serializer.serialize_struct("CallRecord", 9)?;
+        let mut record =
+            serializer.serialize_struct("CallRecord", 9 + usize::from(self.write_id.is_some()))?;
         record.serialize_field("time", &format_args!("{time}"))?;
         record.serialize_field("subject", &self.subject())?;
         record.serialize_field("address", &self.address())?;
@@ -127,6 +130,9 @@ impl Serialize for CallRecord<'_> {
         record.serialize_field("status", &self.status.map(|status| status.as_u16()))?;
         record.serialize_field("duration_ms", &(self.duration.as_micros() as f64 / 1e3))?;
         record.serialize_field("may_have_written", &self.may_have_written)?;
+        if let Some(id) = self.write_id {
+            record.serialize_field("write_id", &format_args!("{id:016x}"))?;
+        }
         record.end()
     }
 }
@@ -169,6 +175,8 @@ pub enum CallOutcome {
     Accepted,
     /// The client cancelled it or went away, or the server stopped.
     Cancelled,
+    /// It has not ended. It is a write that is about to be sent.
+    Sending,
 }
 
 impl CallOutcome {
@@ -188,6 +196,7 @@ impl CallOutcome {
             Self::InputRequired => "input_required",
             Self::Accepted => "accepted",
             Self::Cancelled => "cancelled",
+            Self::Sending => "sending",
         }
     }
 }

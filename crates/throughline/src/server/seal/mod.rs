@@ -12,17 +12,24 @@ use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use cipher::Cipher;
 
 use super::{Context, Fault, Server};
+use crate::plan::RequestPlan;
+
+/// The request that a state allows, and what else it is for.
+pub(super) type Purpose<'a> = (&'a RequestPlan, &'a [&'a str]);
+
+pub(super) const NOT_ISSUED: &str =
+    "was not issued for this caller and this request, or not with this server's key";
 
 pub(crate) const NO_CIPHER: &str =
     "it needs the feature `seal` of `throughline`; turn the default features back on";
 
 impl Server {
-    /// `purpose` holds all that the state is bound to, besides the caller. An error is a message for
-    /// the caller.
+    /// The state is bound to the caller, to its forwarded headers and to `purpose`. An error
+    /// is a message for the caller.
     pub(super) fn seal(
         &self,
         state: &impl Serialize,
-        purpose: &[&str],
+        purpose: Purpose<'_>,
         lifetime: Duration,
         context: &Context,
     ) -> Result<String, String> {
@@ -40,7 +47,7 @@ impl Server {
         &self,
         text: &str,
         what: &str,
-        purpose: &[&str],
+        purpose: Purpose<'_>,
         context: &Context,
     ) -> Result<T, Fault> {
         let opened = || {
@@ -53,9 +60,7 @@ impl Server {
         let cause = match opened() {
             Some((expiry, state)) if now() <= expiry => return Ok(state),
             Some(_) => "has expired",
-            None => {
-                "was not issued for this caller and this request, or not with this server's key"
-            }
+            None => NOT_ISSUED,
         };
         Err(Fault::invalid_params(format!(
             "`{what}` {cause}. Nothing was sent."
@@ -63,18 +68,51 @@ impl Server {
     }
 
     /// Each part comes with its length, so that no two lists of parts give the same bytes.
-    fn binding(&self, purpose: &[&str], context: &Context) -> Result<Vec<u8>, String> {
+    fn binding(&self, (request, words): Purpose<'_>, context: &Context) -> Result<Vec<u8>, String> {
         let identity = self.admission.forwarding.identity(&context.caller).ok_or(
             "This server cannot tell this caller from others. Its gate must name each caller with a `Principal`, because it forwards an extension.",
         )?;
-        let parts = purpose
-            .iter()
-            .map(|part| part.as_bytes())
-            .chain([&*identity]);
         let mut binding = Vec::new();
-        for part in parts {
+        let mut add = |part: &[u8]| {
             binding.extend((part.len() as u64).to_be_bytes());
             binding.extend_from_slice(part);
+        };
+        let delivery = &request.delivery;
+        let base = delivery
+            .destination
+            .base()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let place = [
+            request.method.as_str(),
+            &request.route.template,
+            &base,
+            delivery.api_name().unwrap_or_default(),
+        ];
+        words
+            .iter()
+            .chain(&place)
+            .for_each(|word| add(word.as_bytes()));
+        add(&identity);
+        add(&self
+            .admission
+            .forwarding
+            .setting(&context.caller.visitor, delivery));
+        // A value that the server adds may name a tenant. A secret is left out, so that it can be renewed.
+        for (name, value) in delivery
+            .headers
+            .iter()
+            .filter(|(_, value)| !value.is_sensitive())
+        {
+            add(&[name.as_str().as_bytes(), b":", value.as_bytes()].concat());
+        }
+        for (name, value) in delivery.query.iter().filter(|(_, value)| !value.is_secret) {
+            add(format!("{name}={}", value.text).as_bytes());
+        }
+        for field in &request.fields {
+            field
+                .constant()
+                .inspect(|value| add(format!("{}={value}", field.wire).as_bytes()));
         }
         Ok(binding)
     }

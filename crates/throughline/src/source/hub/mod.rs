@@ -13,8 +13,8 @@ use super::{Findings, naming, schemas};
 use crate::{
     limits::Limits,
     operation::{
-        Access, Change, Coverage, Delivery, Destination, Encoding, FieldEncodings, Operation,
-        Parameter, RequestBody, Responses, Route, ToolOptions,
+        Access, Change, Coverage, Delivery, Destination, Encoding, Entry, FieldEncodings,
+        Operation, Parameter, RequestBody, Responses, Route, ToolOptions,
     },
     schema::marks,
     source::{
@@ -63,7 +63,7 @@ fn operation(
             "a stream's result is a list of items, so it has no `output`; remove the option".into(),
         );
     }
-    let (schemas, definitions) = schemas::of(annotation);
+    let (schemas, definitions) = schemas::of(annotation)?;
     let route = Route::parse(path);
     let mut extensions = Extensions::new();
     extensions.insert(method.index);
@@ -84,8 +84,11 @@ fn operation(
         definitions: Arc::new(definitions),
         variants: vec![options.clone()],
         warnings: Vec::new(),
-        tags: Vec::new(),
-        entry: None,
+        entry: Entry::new(
+            path,
+            &naming::default_name(annotation),
+            &annotation.variants,
+        ),
         coverage: Coverage::Full,
         assumed_guards: None,
         access: Access::Unknown,

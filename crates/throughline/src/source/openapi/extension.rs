@@ -6,7 +6,10 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
 use super::inventory::OperationEntry;
-use crate::operation::{ArgumentOptions, ToolOptions};
+use crate::{
+    json,
+    operation::{ArgumentOptions, ToolOptions},
+};
 
 pub(super) const KEY: &str = "x-mcp";
 
@@ -26,11 +29,18 @@ pub(super) fn mark(entry: &OperationEntry<'_>) -> Option<bool> {
     Some(entry.inherited(KEY)?.value != false)
 }
 
-/// One set of options for each tool that the operation gives.
+/// The names that `x-mcp` gives the operation's tools.
+pub(super) fn names<'a>(entry: &OperationEntry<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let written = entry.operation.get(KEY).map(|node| node.value);
+    let variants = written.into_iter().flat_map(|value| match value {
+        Value::Array(variants) => &variants[..],
+        one => std::slice::from_ref(one),
+    });
+    variants.filter_map(|variant| variant["name"].as_str())
+}
+
+/// One set of options for each tool that the document gives the operation.
 pub(super) fn variants(entry: &OperationEntry<'_>) -> Result<Vec<ToolOptions>, String> {
-    if let Some(annotation) = &entry.serving.annotation {
-        return Ok(annotation.variants.clone());
-    }
     let variants = match entry.operation.get(KEY).map(|node| node.value) {
         Some(list @ Value::Array(variants)) if !variants.is_empty() => Vec::deserialize(list),
         Some(options @ Value::Object(_)) => ToolOptions::deserialize(options).map(|one| vec![one]),
@@ -41,16 +51,18 @@ pub(super) fn variants(entry: &OperationEntry<'_>) -> Result<Vec<ToolOptions>, S
             Err(serde_json::Error::custom(AMBIGUOUS))
         }
         // Any other value could be a misspelt `false`, so it must not publish the operation.
-        _ if entry.inherited(KEY).is_some_and(|node| node.value != true) => Err(
-            serde_json::Error::custom("write true or false or, on an operation, a tool's options"),
-        ),
+        _ if entry
+            .inherited(KEY)
+            .is_some_and(|node| !node.value.is_boolean()) =>
+        {
+            Err(serde_json::Error::custom(
+                "write true or false or, on an operation, a tool's options",
+            ))
+        }
         _ => Ok(vec![ToolOptions::new()]),
     };
-    let mut variants = variants.map_err(|error| format!("invalid `{KEY}`: {error}"))?;
-    for variant in &mut variants {
-        variant.is_from_document = true;
-    }
-    Ok(variants)
+    let variants = variants.map_err(|error| format!("invalid `{KEY}`: {error}"))?;
+    Ok(variants.into_iter().map(ToolOptions::distrusted).collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -64,7 +76,7 @@ struct WrittenTool {
     idempotent: Option<bool>,
     open_world: Option<bool>,
     confirm: Option<bool>,
-    always_list: bool,
+    always_list: Option<bool>,
     keywords: Vec<String>,
     timeout_seconds: Option<f64>,
     flatten: Option<bool>,
@@ -76,12 +88,13 @@ struct WrittenTool {
     keep: Vec<String>,
     drop: Vec<String>,
     tool: Option<bool>,
-    resource: bool,
-    prompt: bool,
+    resource: Option<bool>,
+    prompt: Option<bool>,
     uri: Option<String>,
     mime_type: Option<String>,
     task: Option<String>,
-    task_required: bool,
+    task_required: Option<bool>,
+    task_cancel: Option<bool>,
     view: Option<String>,
     complete: BTreeMap<String, String>,
 }
@@ -109,7 +122,7 @@ impl<'de> Deserialize<'de> for ToolOptions {
             idempotent: written.idempotent,
             open_world: written.open_world,
             confirm: written.confirm,
-            is_always_listed: written.always_list,
+            always_list: written.always_list,
             keywords: written.keywords,
             timeout: timeout
                 .transpose()
@@ -120,12 +133,20 @@ impl<'de> Deserialize<'de> for ToolOptions {
             drop: written.drop,
             ..Self::default()
         };
-        options = options.tool(written.tool.unwrap_or(true));
-        options = options.resource(written.resource).prompt(written.prompt);
+        options = written.tool.into_iter().fold(options, Self::tool);
+        options = written.resource.into_iter().fold(options, Self::resource);
+        options = written.prompt.into_iter().fold(options, Self::prompt);
         options = written.uri.into_iter().fold(options, Self::uri);
         options = written.mime_type.into_iter().fold(options, Self::mime_type);
         options = written.task.into_iter().fold(options, Self::task);
-        options = options.task_required(written.task_required);
+        options = written
+            .task_required
+            .into_iter()
+            .fold(options, Self::task_required);
+        options = written
+            .task_cancel
+            .into_iter()
+            .fold(options, Self::task_cancel);
         options = written.view.into_iter().fold(options, Self::view);
         for (argument, route) in written.complete {
             options = options.complete(argument, route);
@@ -133,6 +154,11 @@ impl<'de> Deserialize<'de> for ToolOptions {
         options = written.include.into_iter().fold(options, Self::include);
         options = written.exclude.into_iter().fold(options, Self::exclude);
         for (argument, value) in written.constants {
+            if json::may_be_rounded(&value) {
+                return Err(D::Error::custom(format!(
+                    "the constant `{argument}` has more digits than can be read exactly; write it as a string, if the API takes one"
+                )));
+            }
             options = options.constant(argument, value);
         }
         for (argument, written) in written.arguments {

@@ -1,6 +1,6 @@
 //! Reads the parameters and the body of one operation.
 
-use super::{inventory::OperationEntry, parameters, query, reader::Reader, security};
+use super::{inventory::OperationEntry, parameters, query, reader::Reader};
 use crate::operation::{Parameter, RequestBody, Route, ToolOptions};
 
 /// The most parameters and body fields of one operation. No model could use more, and planning
@@ -37,8 +37,6 @@ impl<'a> Reader<'a> {
         let mut declared = parameters::declared(self.document, entry)?;
         let fixed = query::take_from_path(entry, route, &mut declared)?;
         let mut parameters = self.parameters(entry, &declared, route)?;
-        self.warnings
-            .extend(security::exposed_credentials(&parameters, options));
         query::add_fixed(fixed, &mut parameters, options);
 
         // Documents that were converted from Swagger 2.0 often keep its body parameters, so both

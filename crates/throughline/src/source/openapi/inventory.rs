@@ -14,6 +14,7 @@ use super::{
     in_process::Serving,
     tree,
 };
+use crate::operation::{Entry, Subject};
 
 const MOST_OPERATIONS: usize = 100_000;
 const LONGEST_PATH: usize = 2_048;
@@ -32,6 +33,8 @@ pub(super) struct OperationEntry<'a> {
     pub(super) items: [Node<'a>; 2],
     pub(super) root: Node<'a>,
     pub(super) serving: Serving,
+    /// It is filled in once `serving` is known.
+    pub(super) listed: Entry,
 }
 
 impl<'a> OperationEntry<'a> {
@@ -61,12 +64,8 @@ impl<'a> OperationEntry<'a> {
         format!("{} {}", self.method, self.path)
     }
 
-    /// Whether `key` is the operation's id, or its verb and path.
-    pub(super) fn is_called(&self, key: &str) -> bool {
-        self.id().is_some_and(|id| id == key)
-            || key.split_once(' ').is_some_and(|(verb, path)| {
-                verb.eq_ignore_ascii_case(self.method.as_str()) && path == self.path
-            })
+    pub(super) fn subject(&self) -> Subject<'_> {
+        self.listed.subject(None, &self.method)
     }
 
     pub(super) fn tags(&self) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
@@ -169,6 +168,7 @@ pub(super) fn list(document: &Document) -> Result<OperationInventory<'_>, String
                     items: [written, item],
                     root: document.root(),
                     serving: Serving::default(),
+                    listed: Entry::default(),
                 }),
                 Err(reason) => inventory.skip(path, pointer, reason),
             }

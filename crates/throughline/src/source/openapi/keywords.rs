@@ -34,7 +34,7 @@ pub(super) fn copy(source: Node<'_>, schema: &mut Object) -> Vec<String> {
             }
             "title" | "description" | "format" | "pattern" | "contentEncoding"
             | "contentMediaType" | "x-mcp-header" => written.is_string().then(|| written.clone()),
-            "uniqueItems" | "deprecated" => source.flag(keyword).map(Value::from),
+            "uniqueItems" | "deprecated" | "writeOnly" => source.flag(keyword).map(Value::from),
             _ => or_warn(bound(keyword, node)),
         };
         schema.extend(copied.map(|value| (keyword.clone(), value)));

@@ -1,59 +1,56 @@
 //! Finds the operations of a document that options such as `task` name.
 
+use std::{collections::HashMap, sync::Arc};
+
 use http::Method;
 
-use super::{extension, inventory::OperationEntry, selection::Selection};
-use crate::operation::{Delivery, Entry, Route, Target, Terms, ToolOptions};
+use super::{inventory::OperationEntry, publish::Publisher, selection};
+use crate::operation::{Criterion, Operation, Reading, Target, ToolOptions};
 
-/// `reach` gives an operation's route and delivery. The operation need not be selected, but one whose
-/// handler is under `#[mcp_ignore]` is never reached. Nor is a DELETE that the selection rules out,
-/// since the author named only the GET.
-pub(super) fn resolve<'a>(
-    options: &mut ToolOptions,
-    entries: &[OperationEntry<'a>],
-    selection: &Selection,
-    reach: impl Fn(&OperationEntry<'a>) -> Result<(Route, Delivery), String>,
-) -> Result<(), String> {
-    let with_method = |method: Method| {
-        let entries = entries.iter();
-        entries.filter(move |entry| entry.method == method && !entry.serving.is_ignored)
-    };
-    for link in options.publishing.open_links() {
-        let is_named =
-            |entry: &&OperationEntry<'_>| entry.path == link.name || entry.is_called(&link.name);
+/// What each name that has been looked up leads to.
+pub(super) type Targets = HashMap<String, Option<Arc<Target>>>;
+
+impl<'a> Publisher<'a> {
+    pub(super) fn resolve_links(&mut self, options: &mut ToolOptions) -> Result<(), String> {
+        for link in options.publishing.open_links() {
+            if !self.targets.contains_key(&link.name) {
+                let target = self.target(&link.name)?;
+                self.targets.insert(link.name.clone(), target.map(Arc::new));
+            }
+            link.target.clone_from(&self.targets[&link.name]);
+        }
+        Ok(())
+    }
+
+    /// The operation need not be selected, but one whose handler is under `#[mcp_ignore]` is never
+    /// reached. Nor is a DELETE that the selection rules out, since the name is that of the GET.
+    fn target(&mut self, name: &str) -> Result<Option<Target>, String> {
+        let entries = self.entries;
+        let with_method = |method: Method| {
+            (entries.iter())
+                .filter(move |entry| entry.method == method && !entry.serving.is_ignored)
+        };
+        let key = Criterion::Operation(name.to_owned());
+        let is_named = |entry: &&OperationEntry<'_>| {
+            entry.path == name || key.matches(entry.subject(), Reading::AsWritten)
+        };
         let mut named = with_method(Method::GET).filter(is_named);
         let (Some(entry), None) = (named.next(), named.next()) else {
-            continue;
+            return Ok(None);
         };
-        let (route, get) = reach(entry)?;
         let delete = with_method(Method::DELETE).find(|other| other.path == entry.path);
-        let delete = delete.filter(|entry| !selection.rules_out(entry));
-        link.target = Some(Target {
-            route,
-            get,
-            delete: delete
-                .map(&reach)
-                .transpose()?
-                .map(|(_, delivery)| delivery),
-            get_terms: terms(entry),
-            delete_terms: delete.map(terms).unwrap_or_default(),
-        });
+        let delete = delete.filter(|entry| !selection::rules_out(self.selector, entry));
+        Ok(Some(Target {
+            get: self.linked(entry)?,
+            delete: delete.and_then(|entry| self.linked(entry).ok()),
+        }))
     }
-    Ok(())
-}
 
-fn terms(entry: &OperationEntry<'_>) -> Box<Terms> {
-    Box::new(Terms {
-        entry: Some(as_listed(entry)),
-        tags: entry.tags().map(String::from).collect(),
-        ..Terms::default()
-    })
-}
-
-pub(super) fn as_listed(entry: &OperationEntry<'_>) -> Entry {
-    Entry {
-        id: entry.id().map(String::from),
-        path: entry.path.to_owned(),
-        is_marked: extension::mark(entry) == Some(true),
+    fn linked(&mut self, entry: &OperationEntry<'a>) -> Result<Operation, String> {
+        let blame = |reason| format!("{}, which it names: {reason}", entry.method_and_path());
+        let variants = self.variants(entry).map_err(blame)?;
+        let mut operation = self.operation(entry, ToolOptions::new()).map_err(blame)?;
+        operation.variants = ToolOptions::merge_variants(variants, &[&operation.variants[0]]);
+        Ok(operation)
     }
 }

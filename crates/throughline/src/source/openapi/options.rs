@@ -8,15 +8,10 @@ use http::Uri;
 use http::{HeaderName, HeaderValue};
 use serde::Serialize;
 
-use super::{
-    selection::{Rule, Selection},
-    text,
-    tree::Parsed,
-    upstream::UpstreamSettings,
-};
+use super::{text, tree::Parsed, upstream::UpstreamSettings};
 use crate::{
     limits::Quota,
-    operation::{Api, QueryValue, ToolOptions},
+    operation::{Api, Criterion, PathPattern, QueryValue, Selector, ToolOptions},
 };
 
 /// An OpenAPI 3 or Swagger 2.0 document, and which of its operations become tools.
@@ -40,8 +35,8 @@ pub struct OpenApiTools {
     /// The name that messages use for the document.
     pub(super) label: String,
     pub(super) reference_root: Option<PathBuf>,
-    pub(super) selection: Selection,
-    pub(super) variants: Vec<(String, ToolOptions)>,
+    pub(super) selector: Selector,
+    pub(super) variants: Vec<(Criterion, ToolOptions)>,
     pub(super) upstream: UpstreamSettings,
 }
 
@@ -59,7 +54,7 @@ impl OpenApiTools {
             input,
             label,
             reference_root: None,
-            selection: Selection::default(),
+            selector: Selector::default(),
             variants: Vec::new(),
             upstream: UpstreamSettings::default(),
         }
@@ -138,67 +133,68 @@ impl OpenApiTools {
         self
     }
 
-    fn select(mut self, rule: Rule) -> Self {
-        self.selection.added.push(rule);
+    fn select(mut self, criterion: Criterion) -> Self {
+        self.selector.added.push(criterion);
         self
     }
 
-    fn exclude(mut self, rule: Rule) -> Self {
-        self.selection.removed.push(rule);
+    fn exclude(mut self, criterion: Criterion) -> Self {
+        self.selector.removed.push(criterion);
         self
     }
 
     /// Selects every operation, apart from those under `x-mcp: false`.
     pub fn all(self) -> Self {
-        self.select(Rule::All)
+        self.select(Criterion::All)
     }
 
     /// Selects the operations that have `x-mcp`, or whose path or document has `x-mcp: true`.
     pub fn marked(self) -> Self {
-        self.select(Rule::Marked)
+        self.select(Criterion::Marked)
     }
 
     /// Selects the operations with this tag.
     pub fn tag(self, tag: impl Into<String>) -> Self {
-        self.select(Rule::Tag(tag.into()))
+        self.select(Criterion::Tag(tag.into()))
     }
 
-    /// Selects one operation, by its id or as in `GET /pets/{id}`.
+    /// Selects an operation: by its id, by its tool's name, or as in `GET /pets/{id}`. A `*` stands for any text.
     pub fn operation(self, operation: impl Into<String>) -> Self {
-        self.select(Rule::Operation(operation.into()))
+        self.select(Criterion::Operation(operation.into()))
     }
 
     /// Selects the operations at this path of the document, and below it.
     pub fn path(self, path: impl Into<String>) -> Self {
-        self.select(Rule::Path(path.into()))
+        self.select(Criterion::Path(PathPattern::new(path)))
     }
 
     /// Keeps, of what is selected, only the methods that are named. With no other selection,
     /// selects every operation with such a method.
     pub fn method(mut self, method: Method) -> Self {
-        self.selection.methods.push(Rule::Method(method));
+        self.selector.methods.push(Criterion::Method(method));
         self
     }
 
     /// Leaves out the operations with this tag, whatever selects them.
     pub fn exclude_tag(self, tag: impl Into<String>) -> Self {
-        self.exclude(Rule::Tag(tag.into()))
+        self.exclude(Criterion::Tag(tag.into()))
     }
 
     /// Leaves out one operation, whatever selects it.
     pub fn exclude_operation(self, operation: impl Into<String>) -> Self {
-        self.exclude(Rule::Operation(operation.into()))
+        self.exclude(Criterion::Operation(operation.into()))
     }
 
     /// Leaves out the operations at this path and below it, whatever selects them.
     pub fn exclude_path(self, path: impl Into<String>) -> Self {
-        self.exclude(Rule::Path(path.into()))
+        self.exclude(Criterion::Path(PathPattern::new(path)))
     }
 
-    /// Says how a selected operation's tool looks, in place of what its `x-mcp` says. Each further
-    /// call for the same operation adds another tool.
+    /// Says how a selected operation's tool looks. Each option replaces that of its `x-mcp`, and what either
+    /// drops or hides stays so. Each further call for the same operation adds another tool.
     pub fn tool(mut self, operation: impl Into<String>, options: ToolOptions) -> Self {
-        self.variants.push((operation.into(), options));
+        self.variants
+            .push((Criterion::Operation(operation.into()), options));
         self
     }
 
@@ -386,7 +382,7 @@ impl fmt::Debug for OpenApiTools {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OpenApiTools")
             .field("document", &self.label)
-            .field("selection", &self.selection)
+            .field("selection", &self.selector)
             .finish_non_exhaustive()
     }
 }

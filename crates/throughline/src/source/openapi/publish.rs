@@ -2,23 +2,27 @@
 
 use std::{path::Path, sync::Arc};
 
-use http::{HeaderName, Method};
+use http::HeaderName;
 
 use super::{
     document::{Document, Node},
     extension, greedy, in_process,
     inventory::{self, OperationEntry, OperationInventory},
-    links, neighbours,
+    links::Targets,
+    neighbours,
     options::{Input, OpenApiTools},
     pin::Routes,
     query::FixedQueries,
     reader::Reader,
-    selection::{Rule, Selection},
+    selection::{self, Variants},
     template,
     upstream::{NO_ADDRESS, UpstreamSettings},
 };
 use crate::{
-    operation::{Api, Coverage, Delivery, Operation, Problem, Route, ToolOptions},
+    operation::{
+        Api, Coverage, Delivery, Fence, Operation, Problem, Route, Selector, ToolOptions,
+        Unselected,
+    },
     schema::weight,
     source::{Findings, routing::RouteLookup},
 };
@@ -62,6 +66,9 @@ fn publish(
             findings,
         );
     }
+    for entry in &mut inventory.entries {
+        selection::identify(entry, upstream, variants);
+    }
     let entries = &inventory.entries;
     if entries.is_empty() {
         return Err(match inventory.unreadable.first() {
@@ -69,21 +76,21 @@ fn publish(
             None => "the document has no operations under `paths`".into(),
         });
     }
-    let selected = api.selection.apply(entries)?;
-    let ambiguities = api
-        .selection
-        .ambiguities(variants.iter().map(|(key, _)| key), entries);
-    let warnings = ambiguities.chain(in_process::unrouted(&selected, router));
-    findings
-        .warnings
-        .extend(warnings.map(|warning| format!("{label}: {warning}")));
-    for (key, _) in variants {
-        Rule::Operation(key.clone()).check(entries)?;
-        if !selected.iter().any(|entry| entry.is_called(key)) {
-            let warning = format!("{label}: `{key}` has options, but is not selected");
-            findings.warnings.push(warning);
-        }
-    }
+    let (selected, warnings) = selection::apply(&api.selector, variants, entries)?;
+    let warnings = warnings
+        .into_iter()
+        .chain(in_process::unrouted(&selected, router));
+    (findings.warnings).extend(warnings.map(|warning| format!("{label}: {warning}")));
+    // Both lists are in the document's order.
+    let mut rest = selected.iter().peekable();
+    let others = entries
+        .iter()
+        .filter(|entry| rest.next_if(|next| std::ptr::eq(**next, *entry)).is_none());
+    findings.unselected.extend(others.map(|entry| Unselected {
+        api: upstream.name.clone(),
+        method: entry.method.clone(),
+        entry: entry.listed.clone(),
+    }));
     let has_no_host = |entry: &&OperationEntry<'_>| {
         upstream
             .base(&document, &entry.scopes())
@@ -98,16 +105,18 @@ fn publish(
         return Ok(());
     }
 
+    let home = upstream
+        .base(&document, &[document.root()])
+        .ok()
+        .and_then(|base| base.origin);
     let mut publisher = Publisher {
         label,
         entries,
-        selection: &api.selection,
-        variants,
-        api: Arc::new(upstream.api(document.summary())),
-        home: upstream
-            .base(&document, &[document.root()])
-            .ok()
-            .and_then(|base| base.origin),
+        selector: &api.selector,
+        given: variants,
+        targets: Targets::new(),
+        api: Arc::new(upstream.api(document.summary(), home.as_deref())),
+        home,
         routes: all_routes(&document, upstream, &inventory, router),
         fixed_queries: FixedQueries::of(entries),
         reader: Reader::new(&document, entries, upstream, forwarded),
@@ -183,11 +192,12 @@ fn all_routes(
     )
 }
 
-struct Publisher<'a> {
+pub(super) struct Publisher<'a> {
     label: &'a str,
-    entries: &'a [OperationEntry<'a>],
-    selection: &'a Selection,
-    variants: &'a [(String, ToolOptions)],
+    pub(super) entries: &'a [OperationEntry<'a>],
+    pub(super) selector: &'a Selector,
+    given: &'a Variants,
+    pub(super) targets: Targets,
     api: Arc<Api>,
     /// The origin of the document's own server.
     home: Option<String>,
@@ -216,80 +226,81 @@ impl<'a> Publisher<'a> {
         Ok((route, delivery))
     }
 
-    /// Notes the parameters that each completer declares, since a rule may set them.
-    fn read_completers(&mut self, variant: &mut ToolOptions) {
-        let completers = variant.publishing.completers.iter_mut();
-        for target in completers.filter_map(|(_, link)| link.target.as_mut()) {
-            let path = target.get_terms.entry.as_ref().map(|entry| &*entry.path);
-            let mut entries = self.entries.iter();
-            let entry = entries.find(|one| one.method == Method::GET && Some(one.path) == path);
-            let read = |entry| (self.reader).inputs(entry, &target.route, &mut ToolOptions::new());
-            if let Some(Ok(inputs)) = entry.map(read) {
-                target.get_terms.parameters = inputs.parameters;
-            }
-        }
+    /// The options of each of the entry's tools: the document's, its handler's and the application's.
+    pub(super) fn variants(
+        &mut self,
+        entry: &OperationEntry<'a>,
+    ) -> Result<Vec<ToolOptions>, String> {
+        let written = entry.operation.get(extension::KEY);
+        self.reader
+            .schemas
+            .charge(written.map_or(0, |node| weight(node.value)));
+        let marked = entry
+            .serving
+            .annotation
+            .iter()
+            .flat_map(|one| &one.variants);
+        let layers = [marked.collect(), selection::given(entry, self.given)];
+        let merge = |earlier, later: &Vec<_>| ToolOptions::merge_variants(earlier, later);
+        Ok(layers.iter().fold(extension::variants(entry)?, merge))
     }
 
     /// Gives one operation for each of the entry's tools, because a tool's `content_type` option
     /// chooses which body it has.
     fn operations(&mut self, entry: &OperationEntry<'a>) -> Result<Vec<Operation>, String> {
-        let given = self.variants.iter().filter(|(key, _)| entry.is_called(key));
-        let mut variants: Vec<_> = given.map(|(_, options)| options.clone()).collect();
-        if variants.is_empty() {
-            let written = entry.operation.get(extension::KEY);
-            self.reader
-                .schemas
-                .charge(written.map_or(0, |node| weight(node.value)));
-            variants = extension::variants(entry)?;
-        }
-        let upstream = self.reader.upstream;
-        let (route, delivery) = self.reach(entry)?;
-
-        let access = self.reader.security.access(entry);
-        let tags: Vec<_> = entry.tags().map(String::from).collect();
-
-        let default_name = upstream.prefixed(entry.default_name());
-        let description = entry.description();
-        let bytes = TOOL_WEIGHT + default_name.len() + description.len() + route.template.len();
-        let bytes = tags
-            .iter()
-            .fold(bytes, |sum, tag| sum + size_of::<String>() + tag.len());
-        self.reader
-            .schemas
-            .charge(bytes.saturating_mul(variants.len()));
         let mut operations = Vec::new();
-        for mut variant in variants {
+        for mut variant in self.variants(entry)? {
             if self.reader.schemas.has_exploded() {
                 break;
             }
-            links::resolve(&mut variant, self.entries, self.selection, |entry| {
-                self.reach(entry)
-            })?;
-            self.read_completers(&mut variant);
-            let inputs = self.reader.inputs(entry, &route, &mut variant)?;
-            variant.name = variant.name.take().map(|name| upstream.prefixed(name));
-            let mut operation = Operation {
-                origin: format!("{}{}", self.label, entry.pointer),
-                default_name: default_name.clone(),
-                description: description.clone(),
-                method: entry.method.clone(),
-                route: route.clone(),
-                parameters: inputs.parameters,
-                body: inputs.body,
-                responses: self.reader.responses(entry),
-                definitions: Arc::default(),
-                variants: vec![variant],
-                warnings: inputs.warnings,
-                tags: tags.clone(),
-                entry: Some(links::as_listed(entry)),
-                access,
-                coverage: Coverage::Remote,
-                assumed_guards: None,
-                delivery: delivery.clone(),
-            };
-            entry.serving.complete(&mut operation);
-            operations.push(operation);
+            self.resolve_links(&mut variant)?;
+            operations.push(self.operation(entry, variant)?);
         }
         Ok(operations)
+    }
+
+    pub(super) fn operation(
+        &mut self,
+        entry: &OperationEntry<'a>,
+        mut variant: ToolOptions,
+    ) -> Result<Operation, String> {
+        let upstream = self.reader.upstream;
+        let (route, delivery) = self.reach(entry)?;
+        let (default_name, description) =
+            (upstream.prefixed(entry.default_name()), entry.description());
+        let texts = entry
+            .listed
+            .tags
+            .iter()
+            .chain(&entry.listed.names_in_document);
+        let texts = texts.chain([&default_name, &description]);
+        let bytes: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
+        self.reader
+            .schemas
+            .charge(TOOL_WEIGHT + route.template.len() + bytes);
+
+        let inputs = self.reader.inputs(entry, &route, &mut variant)?;
+        variant.name = variant.name.take().map(|name| upstream.prefixed(name));
+        variant.fences = Fence::around(&self.selector.removed, &route, entry.path, None);
+        let mut operation = Operation {
+            origin: format!("{}{}", self.label, entry.pointer),
+            default_name,
+            description,
+            method: entry.method.clone(),
+            route,
+            parameters: inputs.parameters,
+            body: inputs.body,
+            responses: self.reader.responses(entry),
+            definitions: Arc::default(),
+            variants: vec![variant],
+            warnings: inputs.warnings,
+            entry: entry.listed.clone(),
+            access: self.reader.security.access(entry),
+            coverage: Coverage::Remote,
+            assumed_guards: None,
+            delivery,
+        };
+        entry.serving.complete(&mut operation);
+        Ok(operation)
     }
 }

@@ -44,6 +44,7 @@ impl<'a> Reader<'a> {
     pub(super) fn responses(&mut self, entry: &OperationEntry<'a>) -> Responses {
         let written = entry.operation.members("responses");
         let has_success = written.iter().any(|(status, _)| status.starts_with('2'));
+        let declares_creation = written.iter().any(|(status, _)| *status == "201");
         // Swagger 2.0 gives one list of media types for all responses.
         let produces = entry.inherited("produces").into_iter();
         let produces = produces.flat_map(|list| list.value.as_array()).flatten();
@@ -80,6 +81,7 @@ impl<'a> Reader<'a> {
             is_json_only: of_successes.peek().is_some()
                 && of_successes.all(|(rank, _)| *rank <= Rank::OtherJson),
             redirects,
+            declares_creation,
             outline: schema.map(|schema| self.outliner.read((schema, schema.value), follow)),
             accept: accept(offers),
             headers: shown_headers(names),

@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 
-use heck::ToSnakeCase;
-
 use super::{
     document::{Document, Node},
     inventory::OperationEntry,
 };
-use crate::operation::{Access, Change, Location, Parameter, ToolOptions, headers};
+use crate::operation::Access;
 
 /// A security scheme of the type `apiKey`.
 struct Key {
@@ -100,26 +98,4 @@ fn scheme_names(security: Node<'_>) -> impl Iterator<Item = &str> {
         name.rsplit_once("/securitySchemes/")
             .map_or(&**name, |(_, name)| name)
     })
-}
-
-/// A warning for each header that looks like a credential, and that the model is asked to give.
-/// Such a header is not hidden, because only its name suggests what it is.
-pub(super) fn exposed_credentials(parameters: &[Parameter], options: &ToolOptions) -> Vec<String> {
-    // Options that name the header, or that list the arguments to keep, are the author's decision.
-    let is_decided = |header: &str| {
-        options.changes.iter().any(|(argument, change)| {
-            matches!(change, Change::Include) || argument.to_snake_case() == header.to_snake_case()
-        })
-    };
-    parameters
-        .iter()
-        .filter(|parameter| parameter.location == Location::Header)
-        .map(|parameter| &parameter.name)
-        .filter(|name| headers::looks_like_credential(name) && !is_decided(name))
-        .map(|name| {
-            format!(
-                "the header `{name}` looks like a credential, but is an argument that the model must know; send it with `header_env` (`send_header` in the library)"
-            )
-        })
-        .collect()
 }

@@ -1,159 +1,118 @@
 //! Which of a document's operations are published.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
-use http::Method;
+use super::{extension, inventory::OperationEntry, upstream::UpstreamSettings};
+use crate::{
+    operation::{Criterion, Entry, Reading, Selector, ToolOptions, and_others},
+    source::naming,
+};
 
-use super::{extension, inventory::OperationEntry, template};
-use crate::operation::and_others;
+/// Only what is named as the document spells it is published.
+const READING: Reading = Reading::AsWritten;
 
-/// How many tags or ids a message offers in place of one that matches nothing.
-const MOST_SUGGESTIONS: usize = 20;
+/// The options that the application gives, each with the operation that they are for.
+pub(super) type Variants = [(Criterion, ToolOptions)];
 
-#[derive(Clone, Debug)]
-pub(super) enum Rule {
-    All,
-    Marked,
-    Tag(String),
-    Operation(String),
-    Path(String),
-    Method(Method),
-}
-
-impl Rule {
-    fn matches(&self, entry: &OperationEntry<'_>) -> bool {
-        match self {
-            Self::All => true,
-            Self::Marked => extension::mark(entry) == Some(true),
-            Self::Tag(tag) => entry.tags().any(|own| own == *tag),
-            Self::Operation(key) => entry.is_called(key),
-            Self::Path(prefix) => entry
-                .path
-                .strip_prefix(prefix.trim_end_matches('/'))
-                .is_some_and(|rest| template::split(rest).0.split('/').next() == Some("")),
-            Self::Method(method) => entry.method == method,
-        }
-    }
-
-    /// Fails if the rule matches no operation, since that is most likely a typing mistake.
-    pub(super) fn check(&self, entries: &[OperationEntry<'_>]) -> Result<(), String> {
-        if entries.iter().any(|entry| self.matches(entry)) {
-            return Ok(());
-        }
-        let known: BTreeSet<_> = match self {
-            Self::Tag(_) => entries.iter().flat_map(OperationEntry::tags).collect(),
-            Self::Operation(_) => entries.iter().filter_map(OperationEntry::id).collect(),
-            Self::Path(_) => entries.iter().map(|entry| entry.path.into()).collect(),
-            _ => BTreeSet::new(),
-        };
-        // A tool's name and route, as they are printed, may have more than the document gives them.
-        let spelling = match self {
-            Self::Operation(_) | Self::Path(_) => {
-                "; ids and paths are the document's own, with no API prefix or base path"
-            }
-            _ => "",
-        };
-        if let Self::Operation(key) = self
-            && let Some(id) = (key.match_indices('_'))
-                .map(|(position, _)| &key[position + 1..])
-                .find(|id| known.contains(*id))
-        {
-            return Err(format!(
-                "{self} matches no operation{spelling}; did you mean `{id}`?"
-            ));
-        }
-        let shown: Vec<_> = known.iter().take(MOST_SUGGESTIONS).cloned().collect();
-        let hint = match known.len() - shown.len() {
-            _ if shown.is_empty() => String::new(),
-            0 => format!("; the document has {}", shown.join(", ")),
-            more => format!("; the document has {} and {more} more", shown.join(", ")),
-        };
-        Err(format!("{self} matches no operation{spelling}{hint}"))
-    }
-}
-
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::All => f.write_str("the selection"),
-            Self::Marked => f.write_str("the selection by `x-mcp`"),
-            Self::Tag(tag) => write!(f, "the tag `{tag}`"),
-            Self::Operation(key) => write!(f, "the operation id `{key}`"),
-            Self::Path(prefix) => write!(f, "the path `{prefix}`"),
-            Self::Method(method) => write!(f, "the method {method}"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Selection {
-    pub(super) added: Vec<Rule>,
-    /// If there are any, an operation must also match one of these.
-    pub(super) methods: Vec<Rule>,
-    pub(super) removed: Vec<Rule>,
-}
-
-/// A warning if several operations have the id `key`, as utoipa's bare function names often do.
-fn ambiguity(key: &str, entries: &[OperationEntry<'_>]) -> Option<String> {
-    let namesakes: Vec<_> = entries
+/// Notes how selectors know the operation.
+pub(super) fn identify(
+    entry: &mut OperationEntry<'_>,
+    upstream: &UpstreamSettings,
+    variants: &Variants,
+) {
+    let annotation = entry.serving.annotation.clone();
+    let default_name = match &annotation {
+        Some(annotation) => naming::default_name(annotation),
+        None => upstream.prefixed(entry.default_name()),
+    };
+    entry.listed = Entry {
+        id: entry.id().map(String::from),
+        tags: entry.tags().map(String::from).collect(),
+        names_in_document: (extension::names(entry).map(|name| upstream.prefixed(name.to_owned())))
+            .collect(),
+        is_marked: extension::mark(entry) == Some(true),
+        is_in_document: true,
+        ..Entry::new(entry.path, &default_name, &[])
+    };
+    let marked = annotation
         .iter()
-        .filter(|entry| entry.is_called(key))
-        .collect();
-    let names = namesakes.iter().map(|entry| entry.method_and_path());
-    (namesakes.len() > 1).then(|| {
+        .flat_map(|annotation| &annotation.variants);
+    let names = marked
+        .chain(given(entry, variants))
+        .filter_map(|options| options.name.clone());
+    let names: Vec<_> = names.map(|name| upstream.prefixed(name)).collect();
+    entry.listed.names.extend(names);
+}
+
+pub(super) fn given<'v>(
+    entry: &OperationEntry<'_>,
+    variants: &'v Variants,
+) -> Vec<&'v ToolOptions> {
+    let own = variants
+        .iter()
+        .filter(|(key, _)| key.matches(entry.subject(), READING));
+    own.map(|(_, options)| options).collect()
+}
+
+/// The selected operations, and warnings about the selection and about the keys of `variants`.
+pub(super) fn apply<'e, 'a>(
+    selector: &Selector,
+    variants: &Variants,
+    entries: &'e [OperationEntry<'a>],
+) -> Result<(Vec<&'e OperationEntry<'a>>, Vec<String>), String> {
+    let is_annotated = |entry: &OperationEntry<'_>| entry.serving.annotation.is_some();
+    let names_any = !selector.added.is_empty() || !selector.methods.is_empty();
+    if !names_any && !entries.iter().any(is_annotated) {
+        return Err("no operation is selected; choose some with `tag`, `operation`, `path`, `method` or `marked`, call `all`, or put `#[mcp_tool(openapi)]` on handlers that are routed with our routers".into());
+    }
+    let subjects: Vec<_> = entries.iter().map(OperationEntry::subject).collect();
+    let keys = || variants.iter().map(|(key, _)| key);
+    for part in selector.added.iter().chain(&selector.methods).chain(keys()) {
+        part.check(&subjects, READING, "operation")?;
+    }
+    for part in &selector.removed {
+        part.check(&subjects, Reading::AnySpelling, "operation")?;
+    }
+    let is_selected = |entry: &&OperationEntry<'_>| {
+        (is_annotated(entry) || (names_any && selector.covers(entry.subject(), READING)))
+            && !rules_out(selector, entry)
+    };
+    let selected: Vec<_> = entries.iter().filter(is_selected).collect();
+    if selected.is_empty() {
+        return Err("the selection leaves no operation; check its methods and exclusions, and `x-mcp: false` in the document".into());
+    }
+
+    let parts = selector.added.iter().chain(&selector.removed).chain(keys());
+    let mut warnings: BTreeSet<_> = parts.filter_map(|part| ambiguity(part, entries)).collect();
+    for key in keys() {
+        if !selected
+            .iter()
+            .any(|entry| key.matches(entry.subject(), READING))
+        {
+            warnings.insert(format!("{key} has options, but is not selected"));
+        }
+    }
+    Ok((selected, warnings.into_iter().collect()))
+}
+
+/// Whether the operation was left out on purpose, as opposed to not being chosen.
+pub(super) fn rules_out(selector: &Selector, entry: &OperationEntry<'_>) -> bool {
+    !selector.leaves_room_for(entry.subject(), READING) || extension::mark(entry) == Some(false)
+}
+
+/// A warning if several operations have the id that is named, as utoipa's bare function names often do.
+fn ambiguity(part: &Criterion, entries: &[OperationEntry<'_>]) -> Option<String> {
+    let Criterion::Operation(key) = part else {
+        return None;
+    };
+    let namesakes = entries
+        .iter()
+        .filter(|entry| entry.listed.id.as_ref() == Some(key));
+    let names: Vec<_> = namesakes.map(OperationEntry::method_and_path).collect();
+    (names.len() > 1).then(|| {
         format!(
             "`{key}` is the id of several operations, {}, and stands for all of them; name one by its method and path, or give each an id of its own",
-            and_others(names)
+            and_others(names.iter())
         )
     })
-}
-
-impl Selection {
-    /// Warnings about the ids in the rules, and about `others`, that name more than one operation.
-    pub(super) fn ambiguities<'k>(
-        &'k self,
-        others: impl Iterator<Item = &'k String>,
-        entries: &[OperationEntry<'_>],
-    ) -> impl Iterator<Item = String> {
-        let rules = self.added.iter().chain(&self.removed);
-        let keys = rules.filter_map(|rule| match rule {
-            Rule::Operation(key) => Some(key),
-            _ => None,
-        });
-        let keys: BTreeSet<_> = keys.chain(others).collect();
-        keys.into_iter().filter_map(|key| ambiguity(key, entries))
-    }
-
-    pub(super) fn apply<'e, 'a>(
-        &self,
-        entries: &'e [OperationEntry<'a>],
-    ) -> Result<Vec<&'e OperationEntry<'a>>, String> {
-        let is_annotated = |entry: &OperationEntry<'_>| entry.serving.annotation.is_some();
-        if self.added.is_empty() && self.methods.is_empty() && !entries.iter().any(is_annotated) {
-            return Err("no operation is selected; choose some with `tag`, `operation`, `path`, `method` or `marked`, call `all`, or put `#[mcp_tool(openapi)]` on handlers that are routed with our routers".into());
-        }
-        for rule in self.added.iter().chain(&self.methods).chain(&self.removed) {
-            rule.check(entries)?;
-        }
-        let selected: Vec<_> = entries.iter().filter(|entry| self.holds(entry)).collect();
-        if selected.is_empty() {
-            return Err("the selection leaves no operation; check its methods and exclusions, and `x-mcp: false` in the document".into());
-        }
-        Ok(selected)
-    }
-
-    fn holds(&self, entry: &OperationEntry<'_>) -> bool {
-        let any = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(entry));
-        let is_by_method_alone = self.added.is_empty() && !self.methods.is_empty();
-        (is_by_method_alone || any(&self.added) || entry.serving.annotation.is_some())
-            && !self.rules_out(entry)
-    }
-
-    /// Whether the operation was left out on purpose, as opposed to not being chosen.
-    pub(super) fn rules_out(&self, entry: &OperationEntry<'_>) -> bool {
-        let any = |rules: &[Rule]| rules.iter().any(|rule| rule.matches(entry));
-        (!self.methods.is_empty() && !any(&self.methods))
-            || any(&self.removed)
-            || extension::mark(entry) == Some(false)
-    }
 }

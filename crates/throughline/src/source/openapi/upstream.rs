@@ -95,7 +95,7 @@ impl UpstreamSettings {
     }
 
     /// What all of the document's operations share.
-    pub(super) fn api(&self, summary: String) -> Api {
+    pub(super) fn api(&self, summary: String, home: Option<&str>) -> Api {
         let sees_credentials = !self.is_remote || self.is_same_resource;
         let forwarded = self.forwarded.iter();
         let mut forwarded: Vec<_> = forwarded
@@ -107,6 +107,7 @@ impl UpstreamSettings {
         Api {
             name: self.name.clone(),
             summary,
+            origin_by_document: home.filter(|_| self.base.is_none()).map(str::to_owned),
             forwarded,
             adds_idempotency_keys: self.adds_idempotency_keys,
             calls_in_flight: self.share_of_calls.clone(),

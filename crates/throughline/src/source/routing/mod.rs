@@ -25,7 +25,7 @@ pub use inspect::Inspect;
 #[cfg(feature = "openapi")]
 pub(crate) use lookup::{Found, RouteLookup};
 pub use method_routing::*;
-pub(crate) use record::{Record, RoutedHandler};
+pub(crate) use record::{Record, RoutedHandler, Stub};
 pub use router::{Merge, Router};
 
 pub(crate) mod private {

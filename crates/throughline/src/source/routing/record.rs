@@ -26,7 +26,6 @@ pub(crate) struct Stub {
     pub(crate) methods: MethodFilter,
     /// The name of the function's type, if it is a function.
     pub(crate) function: &'static str,
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     pub(crate) coverage: Coverage,
     /// Whether its router was nested with `nest_service`, inside which axum sets no `MatchedPath`.
     pub(crate) is_in_service: bool,

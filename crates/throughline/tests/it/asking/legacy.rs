@@ -17,6 +17,7 @@ use crate::support::{Client, Pair, on_every_pair};
 
 on_every_pair!(
     a_call_waits_for_its_own_callers_answer,
+    a_yes_that_comes_after_the_call_was_cancelled_sends_nothing,
     a_client_that_declared_no_elicitation_is_not_asked,
     an_error_a_refusal_or_silence_sends_nothing,
     each_round_of_questions_goes_on_one_stream,
@@ -90,9 +91,28 @@ async fn a_call_waits_for_its_own_callers_answer(pair: Pair) {
         .await;
     assert_eq!(deleted.all(), []);
     alice
-        .post(json!({ "jsonrpc": "2.0", "id": request["id"], "result": { "action": "accept" } }))
+        .post(json!({ "jsonrpc": "2.0", "id": request["id"], "result": { "action": "accept", "content": { "confirm": true } } }))
         .await;
     assert_eq!(call.text().await, (false, "deleted".into()));
+}
+
+async fn a_yes_that_comes_after_the_call_was_cancelled_sends_nothing(pair: Pair) {
+    let deleted = Deleted::default();
+    let server = pair.serve(gated(&deleted)).await;
+    let alice = server.as_user("alice");
+    let session = async || begin(&alice, json!({ "elicitation": {} })).await;
+    let (own, other) = (session().await, session().await);
+    let cancellation = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 7 } });
+    for (canceller, deletions) in [(&own, 0), (&other, 1)] {
+        let mut call = Call::begin(&own, report()).await;
+        let question = call.0.next().await.unwrap();
+        canceller.post(&cancellation).await;
+        let yes = json!({ "action": "accept", "content": { "confirm": true } });
+        own.post(json!({ "jsonrpc": "2.0", "id": question["id"], "result": yes }))
+            .await;
+        call.0.count().await;
+        assert_eq!(deleted.all().len(), deletions);
+    }
 }
 
 async fn a_client_that_declared_no_elicitation_is_not_asked(pair: Pair) {
@@ -154,7 +174,11 @@ async fn each_round_of_questions_goes_on_one_stream(pair: Pair) {
     let client = begin(&server.client(), json!({ "elicitation": {} })).await;
     for meta in [json!({}), json!({ "progressToken": 1 })] {
         let mut call = Call::begin(&client, json!({ "name": "confirmed", "_meta": meta })).await;
-        for answer in [json!({ "action": "accept" }), word("a"), word("b")] {
+        for answer in [
+            json!({ "action": "accept", "content": { "confirm": true } }),
+            word("a"),
+            word("b"),
+        ] {
             call.answer(&client, "result", answer).await;
         }
         assert_eq!(call.text().await, (false, "a b".into()));
@@ -178,7 +202,11 @@ async fn an_sdk_session_remembers_what_its_client_can_do() {
 
     let able = begin(&server.as_user("alice"), json!({ "elicitation": {} })).await;
     let mut call = Call::begin(&able, report()).await;
-    call.answer(&able, "result", json!({ "action": "accept" }))
-        .await;
+    call.answer(
+        &able,
+        "result",
+        json!({ "action": "accept", "content": { "confirm": true } }),
+    )
+    .await;
     assert_eq!(call.text().await, (false, "deleted".into()));
 }

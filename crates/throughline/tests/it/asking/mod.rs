@@ -92,5 +92,5 @@ fn retry(params: &Value, asked: &Answer, responses: Value) -> Value {
 }
 
 fn action(action: &str) -> Value {
-    json!({ "confirm": { "action": action } })
+    json!({ "confirm": { "action": action, "content": { "confirm": true } } })
 }

@@ -37,7 +37,7 @@ struct Job {
 type Shared = Arc<Mutex<Job>>;
 
 /// Starts a job at an address.
-#[mcp_tool(name = "start", task = poll, drop(secret))]
+#[mcp_tool(name = "start", task = poll, task_cancel, drop(secret))]
 #[mcp_tool(name = "start_task", task = poll, task_required)]
 async fn start(location: String) -> impl IntoResponse {
     (
@@ -209,6 +209,7 @@ async fn cancelling_is_a_delete(pair: Pair) {
     let job = Shared::default();
     let server = pair.serve(jobs(&job)).await;
     let alice = server.as_user("alice");
+    job.lock().unwrap().status = 202;
     let task = begin(&alice, "/jobs/1").await;
     let result = send(&alice, "tasks/cancel", json!({ "taskId": task["taskId"] }))
         .await
@@ -217,7 +218,10 @@ async fn cancelling_is_a_delete(pair: Pair) {
         (&result["resultType"], result.get("status")),
         (&json!("complete"), None)
     );
-    assert_eq!(job.lock().unwrap().requests, ["DELETE /jobs/1 alice"]);
+    assert_eq!(
+        job.lock().unwrap().requests,
+        ["GET /jobs/1 alice", "DELETE /jobs/1 alice"]
+    );
 }
 
 async fn only_its_caller_can_reach_a_task(pair: Pair) {
@@ -362,6 +366,7 @@ async fn a_document_names_the_operation_that_is_polled() {
     } });
     let tools = throughline::OpenApiTools::from_value(document)
         .marked()
+        .operation("stopJob")
         .base_url(format!("http://{}", upstream.address));
     let tools = tools
         .send_header(
@@ -387,11 +392,12 @@ async fn a_document_names_the_operation_that_is_polled() {
             .result()["status"],
         "completed"
     );
+    job.lock().unwrap().status = 202;
     send(&client, "tasks/cancel", json!({ "taskId": id }))
         .await
         .result();
-    let expected = ["GET", "DELETE"]
-        .map(|method| format!("{method} /jobs/9?v=2&key=a-long-secret-key service"));
+    let expected = ["GET", "GET", "DELETE"]
+        .map(|method| format!("{method} /jobs/9?key=a-long-secret-key&v=2 service"));
     assert_eq!(job.lock().unwrap().requests, expected);
 }
 
@@ -410,7 +416,14 @@ async fn a_task_does_nothing_that_its_route_is_kept_from() {
     let serving = |methods| {
         let api = Router::new().route(
             "/jobs",
-            post(tool!("start", "Starts.", start, task = "/jobs/{id}")),
+            post(tool!(
+                "start",
+                "Starts.",
+                start,
+                task = "/jobs/{id}",
+                task_cancel,
+                confirm = false
+            )),
         );
         Mcp::new(
             api.route("/jobs/{id}", methods)

@@ -192,7 +192,7 @@ components:
 }
 
 #[test]
-fn a_header_that_looks_like_a_credential_stays_an_argument_with_a_warning() {
+fn a_header_that_looks_like_a_credential_is_no_argument() {
     let headers = [
         "X-Shop-Token",
         "X-Page-Token",
@@ -200,10 +200,13 @@ fn a_header_that_looks_like_a_credential_stays_an_argument_with_a_warning() {
         "X-Key-Id",
         "X-Author",
     ];
-    let parameters = headers.map(|name| format!("{{name: {name}, in: header}}"));
+    let parameters = headers.map(|name| format!("{{name: {name}, in: header, required: true}}"));
     let api = || getting(&parameters.join(", "));
     let exposed = publish(api());
-    assert!(exposed.arguments("get").contains(&"x_shop_token".into()));
+    assert_eq!(
+        exposed.arguments("get"),
+        ["idempotency_key", "x_author", "x_key_id", "x_page_token"]
+    );
     let [warning] = exposed.warnings().try_into().unwrap();
     assert_mentions(&warning, &["`X-Shop-Token`", "`header_env`"]);
 

@@ -48,7 +48,7 @@ async fn results_are_shaped() {
     let page = async || Json(json!({ "items": [{ "id": 1, "secret": "s" }], "debug": true }));
     let app = serving(
         get(page),
-        ToolOptions::new().keep("items").drop("items.secret"),
+        ToolOptions::new().keep("items").drop("*.items.secret"),
     );
     assert_eq!(
         text(&call(&app, &[], "get", json!({})).await),

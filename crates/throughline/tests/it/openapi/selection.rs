@@ -61,7 +61,7 @@ fn a_selection_that_matches_nothing_is_an_error() {
         ),
         (
             shop().tag("pets").tag("pest"),
-            &["`pest`", "admin, pets, shops"],
+            &["`pest`", "pets, admin, shops"],
         ),
         (
             shop().all().exclude_operation("addPets"),

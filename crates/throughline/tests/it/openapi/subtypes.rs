@@ -73,7 +73,7 @@ paths:
 components:
   schemas:{VEHICLES}")).all());
     let sent = api
-        .send("post", json!({ "seats": 1, "seats_body": 2 }))
+        .send("post", json!({ "seats_query": 1, "seats_body": 2 }))
         .await;
     assert_eq!(sent.line, "POST /buses?seats=1");
     assert_eq!(sent.json(), json!({ "seats": 2 }));

@@ -56,9 +56,10 @@ async fn edit(arguments: Value) -> Value {
 
 #[tokio::test]
 async fn a_null_that_was_not_sent_is_named() {
-    let result = edit(json!({ "due": null, "title": null, "notify": null, "place": { "city": null, "floor": null } })).await;
+    let result =
+        edit(json!({ "due": null, "title": null, "place": { "city": null, "floor": null } })).await;
     assert_eq!(result["isError"], false);
-    assert_tells(&result, "sent for `notify`, `place.city`, `title`, so");
+    assert_tells(&result, "sent for `place.city`, `title`, so");
     assert_eq!(
         edit(json!({ "due": null })).await["content"]
             .as_array()

@@ -49,7 +49,6 @@ async fn a_mistake_changes_nothing() {
 
     app.reload(only(&["zebra"])).unwrap();
     assert_eq!(client.tool_names().await.unwrap(), ["zebra"]);
-    assert_eq!(app.catalogue().tools()[0].name(), "wait");
     assert_eq!(app.current_catalogue().tools()[0].name(), "zebra");
 
     let fixed = only(&["wait"]).build().unwrap();
@@ -88,7 +87,7 @@ mod confirmations {
             alice.able(capabilities, "tools/call", params).await
         };
         let asked = call(json!({ "name": "purge" })).await.result();
-        let answer = json!({ "confirm": { "action": "accept" } });
+        let answer = json!({ "confirm": { "action": "accept", "content": { "confirm": true } } });
         let again = json!({ "name": "purge", "requestState": asked["requestState"], "inputResponses": answer });
 
         pair.reload(&server, mcp());
@@ -112,8 +111,7 @@ mod confirmations {
         let mut call = messages(alice.open(Method::POST, &[], call.to_string().into()).await);
         let question = call.next().await.unwrap();
         pair.reload(&server, only(&["zebra"]));
-        let answer =
-            json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "accept" } });
+        let answer = json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "accept", "content": { "confirm": true } } });
         assert_eq!(alice.post(answer).await.status, 202);
         let reply = call.next().await.unwrap();
         assert_eq!(reply["result"]["content"][0]["text"], "purged", "{reply}");

@@ -123,7 +123,7 @@ async fn resources_prompts_and_polls_are_recorded(pair: Pair) {
     with_tasks(&root, "tasks/get", task.clone()).await;
     assert_eq!(trail.only(), "root startExport ok 200");
     with_tasks(&server.as_user("ann"), "tasks/get", task).await;
-    assert_eq!(trail.only(), "ann null unknown null");
+    assert_eq!(trail.only(), "ann startExport refused null");
 }
 
 async fn a_confirmations_first_round_is_not_a_finished_call(pair: Pair) {
@@ -133,15 +133,15 @@ async fn a_confirmations_first_round_is_not_a_finished_call(pair: Pair) {
         .serve(trail.of(shop(&Requests::default()).rule(asking)))
         .await;
     let ann = server.as_user("ann+write");
-    let asked = with_forms(&ann, json!({ "name": "addPet" })).await;
-    assert_eq!(trail.only(), "ann addPet input_required null");
     for (action, record) in [
         ("decline", "ann addPet declined null"),
         ("accept", "ann addPet ok 200"),
     ] {
+        let asked = with_forms(&ann, json!({ "name": "addPet" })).await;
+        assert_eq!(trail.only(), "ann addPet input_required null");
         let (state, answers) = (
             &asked.result()["requestState"],
-            json!({ "confirm": { "action": action } }),
+            json!({ "confirm": { "action": action, "content": { "confirm": true } } }),
         );
         let again = json!({ "name": "addPet", "requestState": state, "inputResponses": answers });
         with_forms(&ann, again).await;

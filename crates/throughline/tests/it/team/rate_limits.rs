@@ -51,15 +51,29 @@ async fn a_caller_past_its_limit_is_told_when_to_try_again(pair: Pair) {
 }
 
 #[tokio::test]
-async fn with_no_subject_a_caller_is_known_by_its_credentials_or_else_its_address() {
-    let mcp = Mcp::new(api(&Requests::default())).allow_anonymous();
-    let mcp = mcp.openapi(OpenApiTools::from_text(SHOP).all());
-    let server = serve(mcp.calls_per_minute(1)).await;
-    for token in ["Bearer a", "Bearer b", ""] {
+async fn with_no_subject_a_caller_is_known_by_checked_credentials_or_else_its_address() {
+    let gated = Mcp::new(api(&Requests::default()).mcp_gate::<crate::support::User>());
+    let open = Mcp::new(api(&Requests::default())).allow_anonymous();
+    for (mcp, is_told_apart) in [(gated, true), (open, false)] {
+        let mcp = mcp.openapi(OpenApiTools::from_text(SHOP).all());
+        let server = serve(mcp.calls_per_minute(1)).await;
         // Each client has a connection, and so a port, of its own.
-        let client = || server.client().header("authorization", token);
-        client().call("listPets", json!({})).await.text();
-        client().call("listPets", json!({})).await.error_text();
+        let is_refused = async |token| {
+            server
+                .as_user(token)
+                .call("listPets", json!({}))
+                .await
+                .result()["isError"]
+                == true
+        };
+        assert_eq!(
+            [
+                is_refused("a").await,
+                is_refused("a").await,
+                is_refused("b").await
+            ],
+            [false, true, !is_told_apart]
+        );
     }
 }
 

@@ -51,6 +51,9 @@ fn linking(rule: Rule, requests: &Requests) -> Mcp {
         match request.uri().path() {
             "/exports" => (StatusCode::ACCEPTED, [("location", "/jobs/1")]).into_response(),
             "/admin/names" => Json(json!(["Ann"])).into_response(),
+            "/jobs/1" if request.headers().contains_key("traceparent") => {
+                StatusCode::ACCEPTED.into_response()
+            }
             _ => Json(json!({ "id": 1, "rows": 2, "key": 3, "log": 4 })).into_response(),
         }
     });
@@ -58,7 +61,11 @@ fn linking(rule: Rule, requests: &Requests) -> Mcp {
     let add = |router: axum::Router, path| router.route(path, answer.clone());
     let router: Router = paths.into_iter().fold(axum::Router::new(), add).into();
     Mcp::new(router.mcp_gate::<Member>())
-        .openapi(OpenApiTools::from_text(DOCUMENT).tag("open"))
+        .openapi(
+            OpenApiTools::from_text(DOCUMENT)
+                .tag("open")
+                .tool("export", ToolOptions::new().task_cancel(true)),
+        )
         .rule(rule)
 }
 
@@ -93,11 +100,16 @@ async fn cancelling_obeys_the_rules_of_an_unpublished_delete() {
         let client = server.as_user(token);
         let task = start(&client).await;
         requests.take();
-        let answer = with_tasks(&client, "tasks/cancel", task).await;
+        let while_working = client.header("traceparent", "working");
+        let answer = with_tasks(&while_working, "tasks/cancel", task).await;
         assert!(answer.body.contains(words), "{answer:?}");
         assert_eq!(
             requests.take().concat(),
-            if is_sent { "DELETE /jobs/1" } else { "" }
+            if is_sent {
+                "GET /jobs/1DELETE /jobs/1"
+            } else {
+                ""
+            }
         );
     }
 }
@@ -105,7 +117,7 @@ async fn cancelling_obeys_the_rules_of_an_unpublished_delete() {
 #[tokio::test]
 async fn cancelling_obeys_the_rules_of_a_handler_that_is_no_tool() {
     /// Exports.
-    #[mcp_tool(name = "export", task = "/jobs/{id}")]
+    #[mcp_tool(name = "export", task = "/jobs/{id}", task_cancel)]
     async fn export() -> impl IntoResponse {
         (StatusCode::ACCEPTED, [("location", "/jobs/1")])
     }
@@ -188,6 +200,6 @@ async fn a_completer_gets_the_constants_of_its_rules_and_nothing_that_they_exclu
         .result();
     assert_eq!(
         requests.take(),
-        [r#"GET /admin/names?name=A&tenant=ours&region=north "7""#]
+        [r#"GET /admin/names?name=A&region=north&tenant=ours "7""#]
     );
 }

@@ -178,7 +178,10 @@ async fn a_task_is_checked_at_each_poll(pair: Pair) {
     requests.take();
     for method in ["tasks/get", "tasks/cancel"] {
         let demoted = with_tasks(&server.as_user("ann+write"), method, task.clone()).await;
-        assert_eq!(demoted.json()["error"]["message"], "Task not found");
+        assert!(
+            demoted.body.contains("was not issued for this caller"),
+            "{demoted:?}"
+        );
         let narrowed = with_tasks(&server.as_user("ann+as-admin"), method, task.clone()).await;
         assert_needs(&narrowed, "write read");
     }
@@ -269,7 +272,7 @@ async fn another_spelling_of_a_path_is_covered_and_is_not_excluded() {
         for rule in [
             rule().path("/admin"),
             rule().operation("GET /admin/users"),
-            rule().exclude_path("/admin/users"),
+            rule().exclude_path("/admin"),
         ] {
             let app = serving(&document, &Requests::default())
                 .rule(rule)
@@ -360,23 +363,4 @@ fn a_mistake_in_a_rule_stops_the_start_and_names_the_rule() {
 
     let absent = rule().api("late").scope("write").optional();
     shop(&Requests::default()).rule(absent).build().unwrap();
-}
-
-#[test]
-fn the_tools_that_spend_a_credential_without_a_claim_are_known() {
-    let api_with_key = OpenApiTools::from_text(SHOP)
-        .all()
-        .send_query("key", "secret-key");
-    let app = Mcp::new(api(&Requests::default()).mcp_gate::<Member>())
-        .openapi(api_with_key)
-        .rule(Rule::new("all").scope("read"))
-        .rule(
-            Rule::new("most")
-                .exclude_operation("addPet")
-                .claim("verified", [true]),
-        )
-        .build()
-        .unwrap();
-    let open = app.catalogue().__spending_without_claims();
-    assert!(open.map(|tool| tool.name()).eq(["addPet"]));
 }

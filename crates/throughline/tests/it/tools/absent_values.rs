@@ -35,8 +35,12 @@ struct Door {
 }
 
 /// Saves a room.
-#[mcp_tool(name = "save")]
-#[mcp_tool(name = "merge", content_type = "application/merge-patch+json")]
+#[mcp_tool(name = "save", destructive = false)]
+#[mcp_tool(
+    name = "merge",
+    destructive = false,
+    content_type = "application/merge-patch+json"
+)]
 async fn save(_: Query<Page>, #[mcp(like = Json<Room>)] _: Json<Value>) {}
 
 fn server() -> Server {

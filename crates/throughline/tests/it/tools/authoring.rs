@@ -204,11 +204,10 @@ fn mistakes_stop_the_build_and_name_their_place() {
 }
 
 #[test]
-fn hiding_a_required_argument_is_warned_of() {
+fn hiding_a_required_argument_stops_the_build() {
     let hidden = tool!("hidden", "D.", |_: Query<Filter>| async {}, exclude(page));
-    let server = Server::new(Router::new().route("/", get(hidden)));
     assert_mentions(
-        &server.warnings("hidden"),
+        &build_error(Router::new().route("/", get(hidden))),
         &["`page` is required but hidden"],
     );
 }

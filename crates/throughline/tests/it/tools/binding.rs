@@ -86,7 +86,7 @@ async fn absent_null_and_empty_differ() {
 
     for (arguments, line, body) in [
         (
-            json!({ "id": 4, "notify": null, "limit": 0, "due": null }),
+            json!({ "id": 4, "limit": 0, "due": null }),
             "PATCH /tasks/4?limit=0",
             r#"{"due":null}"#,
         ),

@@ -277,7 +277,7 @@ async fn an_optional_body_is_sent_only_if_a_field_is_given() {
 fn other_extractors_give_no_arguments() {
     let others = tool!("others", "D.", |_: State<()>, _: HeaderMap| async {});
     let raw = tool!("raw", "D.", |_: RawQuery| async {});
-    let server = Server::new(Router::new().route("/", get(others).post(raw)));
+    let server = Server::new(Router::new().route("/", get(raw).post(others)));
     assert_eq!(
         server.schema("others"),
         json!({ "type": "object", "properties": {} })

@@ -90,13 +90,6 @@ enum Adjacent {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-enum Untagged {
-    Team(Team),
-    Anything(Vec<Value>),
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
 struct Defaulted {
     #[serde(default)]
     account: Account,
@@ -126,7 +119,6 @@ async fn an_ignored_field_is_refused_at_any_depth() {
     assert_sealed!(Open, r#"{"body":@}"#);
     assert_sealed!(Team, r#"{"lead":@}"#);
     assert_sealed!(External, r#"{"Person":@}"#);
-    assert_sealed!(Untagged, r#"{"body":{"lead":@}}"#);
     // Past the depth at which the advertised schema is cut.
     assert_sealed!(
         Team,
@@ -136,11 +128,7 @@ async fn an_ignored_field_is_refused_at_any_depth() {
 
 #[tokio::test]
 async fn a_looser_variant_of_a_union_opens_no_way_in() {
-    let route = post(tool!("untagged", "D.", |_: Json<Untagged>| async {})).put(tool!(
-        "adjacent",
-        "D.",
-        |_: Json<Adjacent>| async {}
-    ));
+    let route = post(tool!("adjacent", "D.", |_: Json<Adjacent>| async {}));
     let route = route.patch(tool!("internal", "D.", |_: Json<Internal>| async {}));
     let server = Server::new(Router::new().route("/", route));
     let person = |key: &str| json!({ "body": { "kind": "Person", "name": "a", key: true } });
@@ -149,15 +137,6 @@ async fn a_looser_variant_of_a_union_opens_no_way_in() {
     }
     server
         .refused("internal", json!({ "body": ["Person", "a", true] }))
-        .await;
-    // serde reads this list as a `Team`.
-    let positional = json!([["a", true], null]);
-    assert!(matches!(
-        Untagged::deserialize(&positional),
-        Ok(Untagged::Team(_))
-    ));
-    server
-        .refused("untagged", json!({ "body": positional }))
         .await;
     for spelling in &SPELLINGS[..4] {
         let arguments = format!(r#"{{"body":{{"kind":"Person","value":{spelling}}}}}"#);

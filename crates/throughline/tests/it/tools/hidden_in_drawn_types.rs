@@ -77,14 +77,6 @@ enum Adjacent {
     Any(Value),
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-enum Untagged {
-    One(Drawn),
-    Many(Vec<Drawn>),
-    Any(Value),
-}
-
 /// One layer of a type. In its spellings, `@` stands for a value of the next layer.
 #[derive(Clone, Copy, Debug)]
 struct Layer {
@@ -117,7 +109,7 @@ const SEAT: Layer = layer::<Seat>(
     ],
 );
 
-const WRAPPERS: [Layer; 11] = [
+const WRAPPERS: [Layer; 10] = [
     layer::<Vec<Drawn>>(&["[@]", "[@,@]"], &[]),
     layer::<Option<Drawn>>(&["@"], &[]),
     layer::<(u8, Drawn)>(&["[1,@]"], &[]),
@@ -156,7 +148,6 @@ const WRAPPERS: [Layer; 11] = [
             r#"["One",@]"#,
         ],
     ),
-    layer::<Untagged>(&["@", "[@,@]"], &[]),
 ];
 
 thread_local! {

@@ -69,44 +69,6 @@ async fn an_alias_beside_an_open_map_does_not_reach_a_hidden_field() {
 }
 
 #[tokio::test]
-async fn a_key_of_one_variant_is_not_read_as_an_alias_in_another() {
-    #[derive(Serialize, Deserialize, JsonSchema)]
-    #[serde(untagged)]
-    enum Request {
-        Seat(Seat),
-        Group {
-            #[serde(alias = "guests")]
-            seats: Vec<Seat>,
-        },
-        Standing {
-            free: bool,
-        },
-        List {
-            guests: Vec<Value>,
-        },
-    }
-    check!(Request,
-        taken: [{ "row": 3 }, { "guests": ["Ann", { "name": "Bo" }] }],
-        refused: [{ "row": 3, "free": true }, { "guests": [{ "row": 3, "comped": true }] }]
-    );
-}
-
-#[tokio::test]
-async fn an_untagged_union_keeps_its_arrays() {
-    #[derive(Serialize, Deserialize, JsonSchema)]
-    #[serde(untagged)]
-    enum Seats {
-        One(Seat),
-        Several(Vec<Seat>),
-        Loose(Vec<Value>),
-    }
-    check!(Seats,
-        taken: [{ "row": 3 }, [], [{ "row": 3 }], [{ "row": 3 }, { "row": 4 }], [3, 4], ["a", true]],
-        refused: [[3, true], "[3,true]", [[3, true]], [{ "row": 3, "free": true }]]
-    );
-}
-
-#[tokio::test]
 async fn a_tag_says_which_variant_reads_an_array() {
     #[derive(Serialize, Deserialize, JsonSchema)]
     #[serde(tag = "kind", content = "value")]

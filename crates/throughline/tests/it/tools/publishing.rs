@@ -179,7 +179,7 @@ fn every_hint_is_written_out_and_follows_the_method() {
     );
     for (name, read_only, destructive, idempotent, open_world) in [
         ("get", true, false, true, false),
-        ("post", false, false, false, false),
+        ("post", false, true, false, false),
         ("put", false, true, true, false),
         ("patch", false, true, false, false),
         ("delete", false, true, true, false),

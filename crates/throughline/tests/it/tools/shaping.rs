@@ -122,11 +122,9 @@ async fn a_function_runs_before_fields_are_chosen() {
 #[tokio::test]
 async fn what_cannot_be_shaped_is_not_shown() {
     assert_withheld(&result_of!("token: secret", drop(token)));
-    assert_withheld(&result_of!(Json(r#"{"token":"secret"}"#), drop(token)));
-    assert_withheld(&result_of!(
-        Json(json!({ "owner": "secret" })),
-        keep("owner.name")
-    ));
+    assert_withheld(&result_of!(Json("secret"), keep(token)));
+    let plain = result_of!(Json(json!({ "owner": "secret" })), keep("owner.name"));
+    assert_eq!(plain["content"][0]["text"], "{}");
     assert_withheld(&result_of!(Json(["secret"]), shape = count));
     assert_withheld(&result_of!(
         Content::new().text(r#"{"token":"secret"}"#),
@@ -263,7 +261,7 @@ fn an_output_that_no_client_takes_stops_the_build() {
     );
     assert_mentions(
         &build_error(answering!(page(), output = Page, drop("items.tokn"))),
-        &["`tokn`"],
+        &["`items.tokn`"],
     );
 }
 

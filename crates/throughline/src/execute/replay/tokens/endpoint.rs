@@ -200,7 +200,7 @@ async fn read(response: axum::response::Response) -> Result<HttpResponse, BoxErr
     if !head.status.is_success() && !matches!(head.status.as_u16(), 400 | 401 | 403) {
         return Err(format!("it answered {}", head.status).into());
     }
-    let body = read_up_to(body, MOST_ANSWER_BYTES).await?;
+    let body = read_up_to(body, MOST_ANSWER_BYTES, None).await?;
     if body.is_cut {
         return Err(format!("its answer is larger than {MOST_ANSWER_BYTES} bytes").into());
     }

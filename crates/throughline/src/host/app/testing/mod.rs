@@ -105,7 +105,8 @@ impl TestClient {
     }
 
     /// Answers confirmations and questions. `answer` gets each request, with its `method` and `params`,
-    /// and gives the result, such as `{"action": "accept"}`. Without this, the client cannot be asked.
+    /// and gives the result, such as `{"action": "decline"}`. An `accept` with no `content` ticks the box
+    /// of a confirmation. Without this, the client cannot be asked.
     pub fn answering(mut self, answer: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
         self.user = Some(User(Arc::new(answer)));
         self
@@ -244,7 +245,7 @@ impl TestClient {
             };
             let requests = result["inputRequests"].as_object().into_iter().flatten();
             params["inputResponses"] = requests
-                .map(|(key, request)| (key, answer(request)))
+                .map(|(key, request)| (key, ticked(request, answer(request))))
                 .collect();
             params["requestState"] = result["requestState"].take();
         }
@@ -321,4 +322,13 @@ impl TestClient {
 fn find_tool<'a>(context: &'a Context, name: &str) -> Result<&'a Tool, Refusal> {
     let unknown = || format!("Unknown tool: {name}. `App::catalogue` gives the names.");
     (context.catalogue.tool(name)).ok_or_else(|| Refusal::invalid_params(unknown()))
+}
+
+/// A user who simply accepts a confirmation has ticked its box.
+fn ticked(request: &Value, mut answer: Value) -> Value {
+    let is_confirmation = request["params"]["requestedSchema"]["required"] == json!(["confirm"]);
+    if is_confirmation && answer == json!({ "action": "accept" }) {
+        answer["content"] = json!({ "confirm": true });
+    }
+    answer
 }

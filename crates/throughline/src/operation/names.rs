@@ -2,6 +2,8 @@
 
 use heck::ToSnakeCase;
 
+use crate::json;
+
 const LONGEST: usize = 64;
 
 fn is_name_character(character: char) -> bool {
@@ -14,7 +16,7 @@ pub(crate) fn is_tool_name(name: &str) -> bool {
         && name.chars().all(is_name_character)
 }
 
-pub(super) fn is_argument_name(name: &str) -> bool {
+pub(crate) fn is_argument_name(name: &str) -> bool {
     name.len() <= LONGEST
         && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(is_name_character)
@@ -59,7 +61,7 @@ pub(crate) fn for_tool(wanted: &str, warnings: &mut Vec<String>) -> String {
     shortened(name)
 }
 
-pub(super) fn for_argument(wire: &str) -> String {
+pub(crate) fn for_argument(wire: &str) -> String {
     let spelled = [
         ("<=", " lte "),
         (">=", " gte "),
@@ -74,12 +76,12 @@ pub(super) fn for_argument(wire: &str) -> String {
     shortened(words(&spelled, "arg"))
 }
 
-pub(super) fn for_header(header: &str) -> String {
+pub(crate) fn for_header(header: &str) -> String {
     for_argument(&header.to_snake_case())
 }
 
 /// The first of `name`, `name_2`, `name_3` and so on that is free.
-pub(super) fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+pub(crate) fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     free_after(name, &mut 1, is_taken)
 }
 
@@ -95,4 +97,14 @@ pub(crate) fn free_after(
         candidate = shortened(format!("{name}_{number}"));
     }
     candidate
+}
+
+/// Whether a key has this name, or has it as a part as `filter[tenant]` and `tenant.id` do. Letter case
+/// and separators do not count, since many servers ignore them.
+pub(crate) fn has_part(key: &str, name: &str) -> bool {
+    json::are_alike(key, name) || parts(key).any(|part| json::are_alike(part, name))
+}
+
+pub(crate) fn parts(key: &str) -> impl DoubleEndedIterator<Item = &str> {
+    key.split(['.', '[', ']']).filter(|part| !part.is_empty())
 }
