@@ -58,7 +58,6 @@ SHAPES = [
         "tagged_hidden",
         lambda n: f'{{"kind":"v{n % 60}","f{n % 60}":{n},"seat":{{"row":3}}}}',
     ),
-    Shape("The same, untagged", "untagged_hidden", lambda n: f'{{"f{n % 60}":{n},"seat":{{"row":3}}}}'),
     Shape("Unknown keys beside 500 properties", "wide", key, "{@}"),
     Shape("The same, with hidden fields", "wide_hidden", key, "{@}"),
     Shape("Integers written `1e9`", "integers", lambda _: "1e9"),

@@ -1,27 +1,23 @@
-"""Measures what many callers at once can make a server do or hold: guards that run, and unread answers."""
+"""Measures what many callers at once can make a server do or hold: guards that run, and bodies that stall."""
 
 import argparse
 import json
 import socket
 import sys
 import tempfile
-import time
 import urllib.request
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from compare import mcp
-from load import LOAD_CORE, SERVER_CORE, checked_size, running
+from load import LOAD_CORE, SERVER_CORE, checked_size, peak_mebibytes, running
 
-LISTINGS, TOOLS, READERS = 20, 200, 500
-# The default `unread_time`, and a margin for the last timers.
-RELEASE_SECONDS = 30 + 10
+LISTINGS, TOOLS, READERS, UPLOADERS = 20, 200, 500, 300
+UPLOAD_BYTES = 4_000_000
 EXPORT = mcp("tools/call", {"name": "export", "arguments": {}}, ('"isError":false', 1))
-
-
-def resident_mebibytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
 
 def most_guards(url: str) -> int:
@@ -46,16 +42,21 @@ def stalled_reader(url: str) -> socket.socket:
     return reader
 
 
-def memory_with_stalled_readers(pid: int, url: str) -> tuple[float, float, float]:
-    if checked_size(url, EXPORT) < 2_000_000:
-        sys.exit(f"{url} cut the large result")
-    before = resident_mebibytes(pid)
-    with ExitStack() as readers:
-        for _ in range(READERS):
-            readers.enter_context(stalled_reader(url))
-        stalled = resident_mebibytes(pid)
-        time.sleep(RELEASE_SECONDS)
-        return before, stalled, resident_mebibytes(pid)
+def stalled_uploader(url: str) -> socket.socket:
+    """A connection that has sent all of a large request but its last byte."""
+    uploader = socket.create_connection(("127.0.0.1", int(url.rsplit(":", 1)[1])), timeout=30)
+    uploader.sendall(replace(EXPORT, body=" " * UPLOAD_BYTES).as_post()[:-1])
+    return uploader
+
+
+def peak_with(stall: Callable[[str], socket.socket], count: int, pid: int, url: str) -> float:
+    """An ordinary client makes a large call after every tenth stalled one, and the script stops if that fails."""
+    with ExitStack() as stalled:
+        for number in range(1, count + 1):
+            stalled.enter_context(stall(url))
+            if number % 10 == 0 and checked_size(url, replace(EXPORT, body=f"{EXPORT.body:1000000}")) < 2_000_000:
+                sys.exit(f"{url} cut the large result")
+        return peak_mebibytes(pid)
 
 
 def main() -> None:
@@ -76,11 +77,14 @@ def main() -> None:
         program = [str(programs / "throughline"), "serve", "--openapi", str(document), "--base-url", upstream]
         program.append("--compact=false")
         servers = {"The program": [*program, "--listen", "127.0.0.1:{port}"], "The library, under axum::serve": server}
-        print(f"\n| {READERS} stalled readers, MiB | Before | Stalled | After `unread_time` |")
-        print("| --- | ---: | ---: | ---: |")
+        print(f"\n| Peak, MiB | {READERS} stalled readers | {UPLOADERS} stalled uploads |")
+        print("| --- | ---: | ---: |")
         for name, command in servers.items():
-            with running(command, cores) as (pid, url):
-                print("| {} | {:,.0f} | {:,.0f} | {:,.0f} |".format(name, *memory_with_stalled_readers(pid, url)))
+            peaks = []
+            for stall, count in [(stalled_reader, READERS), (stalled_uploader, UPLOADERS)]:
+                with running(command, cores) as (pid, url):
+                    peaks.append(peak_with(stall, count, pid, url))
+            print("| {} | {:,.0f} | {:,.0f} |".format(name, *peaks))
 
 
 if __name__ == "__main__":

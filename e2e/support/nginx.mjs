@@ -36,6 +36,7 @@ export async function startNginx(t, upstream, { pool = "", tls = "", canReload =
         ${tls}
         location / {
           proxy_pass ${upstream.url};
+          proxy_set_header X-Forwarded-Host $http_host;
           proxy_http_version 1.1;
           proxy_set_header Upgrade $http_upgrade;
           proxy_set_header Connection $http_connection;

@@ -63,11 +63,17 @@ export function scratchFile(t, name, text) {
 }
 
 /**
+ * The records of the calls that have ended.
+ * @param {string} file
+ */
+export const auditLines = (file) => allAuditLines(file).filter(({ outcome }) => outcome !== "sending");
+
+/**
  * The records of an audit file. It throws if a line is not whole.
  * @param {string} file
  * @returns {Record<string, unknown>[]}
  */
-export function auditLines(file) {
+export function allAuditLines(file) {
   const lines = readFileSync(file, "utf8").split(/(?<=\n)/);
   return lines.filter(Boolean).map((line) => JSON.parse(line));
 }

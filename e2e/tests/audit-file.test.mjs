@@ -73,7 +73,7 @@ test("a file that fills up in the middle of a line keeps whole lines, and the ex
   assert.equal(await server.stop(), 1);
   const written = auditLines(file).length;
   assert.ok(written > 0);
-  await until("the loss is logged", () => server.output().includes(`${21 - written} audit records could not be written`));
+  await until("the loss is logged", () => server.output().includes(`${22 - written} audit records could not be written`));
 });
 
 test("a write that is cut off by the server's end has a record, in a file that a crash and a deletion have met", async (t) => {

@@ -71,7 +71,7 @@ describe("behind nginx on its defaults", { concurrency: true }, () => {
       const api = await startRecorder(t, ({ target }) => (target === "/stall" ? new Promise(() => {}) : Response.json({ target })));
       const paths = { "/quick": { get: { operationId: "quick" } }, "/stall": { get: { operationId: "stall" } } };
       const document = scratchFile(t, "api.json", JSON.stringify({ openapi: "3.0.3", paths }));
-      const { url } = await startNginx(t, await serve(t, ["--openapi", document, "--base-url", api.url]));
+      const { url } = await startNginx(t, await serve(t, ["--openapi", document, "--base-url", api.url, "--allow-anonymous"]));
       const client = await connect(t, `${url}/mcp`, { mode });
       assert.deepEqual(await call(client, "quick"), { target: "/quick" });
 
@@ -87,7 +87,7 @@ describe("behind nginx on its defaults", { concurrency: true }, () => {
   it("a pool of connections to the program works before and after the program closes idle ones", async (t) => {
     const api = await startRecorder(t);
     const document = scratchFile(t, "api.yaml", "openapi: 3.1.0\npaths: {/quick: {get: {operationId: quick}}}");
-    const { port } = await serve(t, ["--openapi", document, "--base-url", api.url]);
+    const { port } = await serve(t, ["--openapi", document, "--base-url", api.url, "--allow-anonymous"]);
     // nginx sends the pool's name as the `Host`, which the program checks.
     const pool = `upstream localhost { server 127.0.0.1:${port}; keepalive 4; }`;
     const client = await connect(t, `${(await startNginx(t, { url: "http://localhost" }, { pool })).url}/mcp`);

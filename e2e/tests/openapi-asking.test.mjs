@@ -83,7 +83,7 @@ test("two replicas with one key finish each other's confirmations and tasks", as
   await assert.rejects(request(stranger, "tasks/get", { taskId }), /not with this server's key/);
   assert.deepEqual((await request(first, "tasks/get", { taskId })).result.structuredContent, { rows: 3 });
   await request(first, "tasks/cancel", { taskId });
-  assert.deepEqual(api.requests.map(({ method, target }) => `${method} ${target}`), ["POST /jobs", "GET /jobs/7", "DELETE /jobs/7"]);
+  assert.deepEqual(api.requests.map(({ method, target }) => `${method} ${target}`), ["POST /jobs", "GET /jobs/7"]);
 });
 
 test("with no state key, a confirmation outlives a reload", async (t) => {
@@ -99,7 +99,7 @@ test("with no state key, a confirmation outlives a reload", async (t) => {
 
 test("behind nginx, a hash of the session's id brings a legacy client's answer to the replica that asked", async (t) => {
   const api = await startRecorder(t);
-  const args = ["--openapi", scratchFile(t, "jobs.json", JOBS), "--base-url", api.url, "--marked"];
+  const args = ["--openapi", scratchFile(t, "jobs.json", JOBS), "--base-url", api.url, "--marked", "--allow-anonymous"];
   const replicas = await Promise.all([serve(t, args), serve(t, args)]);
   const servers = replicas.map(({ port }) => `server 127.0.0.1:${port};`).join(" ");
   const pool = `upstream replicas { hash $http_mcp_session_id consistent; ${servers} }`;

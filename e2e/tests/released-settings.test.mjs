@@ -160,13 +160,23 @@ test("the selection, by flags and by keys", async (t) => {
     ["--exclude-tag=public", 'select.exclude_tags = ["public"]', "order quote"],
     ["--exclude-operation=addOrder", 'select.exclude_operations = ["addOrder"]', "news"],
     ["--exclude-path=/orders", 'select.exclude_paths = ["/orders"]', "news"],
-    ["--read-only", "read_only = true", "news quote"],
     ["--search", "search = true", "call_read_tool call_write_tool describe_tool search_tools"],
   ]) {
     for (const args of [[flag], ["--config", scratchFile(t, "throughline.toml", key)]]) {
       assert.equal((await listed(["--openapi", document, ...args])).join(" "), names, `${flag} as ${args[0]}`);
     }
   }
+});
+
+test("read-only, by its flag and by its key", async (t) => {
+  const document = scratchFile(t, "api.yaml", DOCUMENT);
+  for (const args of [["--read-only"], ["--config", scratchFile(t, "throughline.toml", "read_only = true")]]) {
+    const { stdout, stderr } = await run(["tools", "--json", "--openapi", document, ...args]);
+    assert.deepEqual(JSON.parse(stdout).tools.map((/** @type {{ name: string }} */ tool) => tool.name), ["news"]);
+    assert.match(stderr, /`quote` is left out/);
+  }
+  const settings = scratchFile(t, "throughline.toml", TOOLS_IN_TOML);
+  assert.deepEqual(await listed(["--openapi", document, "--config", settings, "--read-only"]), ["news", "quote"]);
 });
 
 test("the keys that say how a document is read", async (t) => {

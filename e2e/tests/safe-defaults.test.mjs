@@ -10,7 +10,7 @@ import { call, connect, refusal, toolNames } from "../support/clients.mjs";
 import { until } from "../support/hubs.mjs";
 import { startOidcProvider } from "../support/oidc-provider.mjs";
 import { freePort } from "../support/servers.mjs";
-import { auditLines, run, scratchFile, serve, startRecorder } from "../support/throughline.mjs";
+import { allAuditLines, run, scratchFile, serve, startRecorder } from "../support/throughline.mjs";
 
 const DOCUMENT = "openapi: 3.1.0\npaths: {/notes: {get: {operationId: list, tags: [notes]}, delete: {operationId: wipe}}}";
 const LISTING = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "list" } });
@@ -128,7 +128,7 @@ test("a write has its line before it is sent, so a crash loses none", async (t) 
   for (let turn = 0; turn < 10; turn++) client.callTool({ name: "wipe" }).catch(() => {});
   await until("all are at the API", () => api.requests.length === 10);
   process.kill(Number(server.pid), "SIGKILL");
-  const lines = auditLines(audit);
+  const lines = allAuditLines(audit);
   assert.deepEqual(lines.map(({ tool, outcome }) => `${tool} ${outcome}`), Array(10).fill("wipe sending"));
   assert.equal(new Set(lines.map((line) => line.write_id)).size, 10);
 });
@@ -140,5 +140,5 @@ test("calls past the rate limit are counted, and do not each have a line", async
   await call(client, "list");
   for (let turn = 0; turn < 50; turn++) await refusal(client, "list");
   await server.stop();
-  assert.deepEqual(auditLines(audit).map(({ outcome, count }) => [outcome, count]), [["ok", undefined], ["rate_limited", 1], ["rate_limited", 49]]);
+  assert.deepEqual(allAuditLines(audit).map(({ outcome, count }) => [outcome, count]), [["ok", undefined], ["rate_limited", 1], ["rate_limited", 49]]);
 });

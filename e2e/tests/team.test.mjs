@@ -77,8 +77,8 @@ test("the page's commands work", async (t) => {
   assert.match(verdict, /^ok: /);
 });
 
-test("a path of drop starts at the root of the result", async (t) => {
-  for (const [path, isShown] of [["email", true], ["data.email", false]]) {
+test("a name is dropped at any depth, unless its path starts at the root", async (t) => {
+  for (const [path, isShown] of [["$.email", true], ["email", false], ["data.email", false]]) {
     const { file } = await settings(t, (text) => `${text}\n[[rules]]\napis = ["git"]\ndrop = ["${path}"]`);
     const { stdout } = await run(["call", "--config", file, "git_userSearch", '{"q":"alice"}'], env);
     assert.equal("email" in JSON.parse(stdout).data[0], isShown);

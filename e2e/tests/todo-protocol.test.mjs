@@ -95,7 +95,7 @@ test("an export is a task, which only its owner can poll", async (t) => {
   assert.equal(task.result.content[0].text, "[x] Pack");
   await assert.rejects(request(url, "tasks/get", { taskId }, root), /not issued for this caller/);
   await request(url, "tasks/cancel", { taskId }, alice);
-  await assert.rejects(request(url, "tasks/get", { taskId }, alice), /Task not found/);
+  assert.equal((await request(url, "tasks/get", { taskId }, alice)).status, "completed");
 });
 
 test("a client with no tasks gets a link to the export, which another user cannot read", async (t) => {

@@ -15,10 +15,10 @@ struct Seat {
     comped: Option<bool>,
 }
 
-/// A union of 60 structs. Each has a field of its own, and one of type `T`.
-struct Union<T, const IS_TAGGED: bool>(T);
+/// A tagged union of 60 structs. Each has a field of its own, and one of type `T`.
+struct Union<T>(T);
 
-impl<T: JsonSchema, const IS_TAGGED: bool> JsonSchema for Union<T, IS_TAGGED> {
+impl<T: JsonSchema> JsonSchema for Union<T> {
     fn schema_name() -> Cow<'static, str> {
         "Union".into()
     }
@@ -26,14 +26,13 @@ impl<T: JsonSchema, const IS_TAGGED: bool> JsonSchema for Union<T, IS_TAGGED> {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let variants = (0..60).map(|number| {
             let own = format!("f{number}");
-            let mut properties = BTreeMap::from([
+            let tag = json_schema!({ "const": format!("v{number}") });
+            let properties = BTreeMap::from([
+                ("kind".to_owned(), tag),
                 (own.clone(), generator.subschema_for::<u32>()),
                 ("seat".to_owned(), generator.subschema_for::<T>()),
             ]);
-            if IS_TAGGED {
-                let tag = json_schema!({ "const": format!("v{number}") });
-                properties.insert("kind".to_owned(), tag);
-            }
+
             json_schema!({ "type": "object", "properties": properties, "required": [own] })
         });
         json_schema!({ "anyOf": variants.collect::<Vec<_>>() })
@@ -76,9 +75,8 @@ macro_rules! tools {
 pub(crate) fn api() -> Router {
     let api = tools! {
         "strings": Json<Vec<String>>,
-        "union": Json<Vec<Union<u32, true>>>,
-        "tagged_hidden": Json<Vec<Union<Seat, true>>>,
-        "untagged_hidden": Json<Vec<Union<Seat, false>>>,
+        "union": Json<Vec<Union<u32>>>,
+        "tagged_hidden": Json<Vec<Union<Seat>>>,
         "wide": Json<Wide<u32>>,
         "wide_hidden": Json<Wide<Seat>>,
         "integers": Json<Vec<u128>>,

@@ -65,6 +65,11 @@ async fn serve() -> Result<(), BoxError> {
     let listener = sample_support::bind(5090).await?;
     let mcp = match &*way {
         "axum" => return Ok(axum::serve(listener, api.into_axum()).await?),
+        "axum-jobs" => {
+            let running = || async { (StatusCode::ACCEPTED, [("location", "/jobs/7")]) };
+            let jobs = axum::Router::new().fallback(running);
+            return Ok(axum::serve(listener, jobs).await?);
+        }
         "axum-unmarked" => {
             let service = unmarked::with_axum().into_make_service();
             return Ok(axum::serve(listener, service).await?);
@@ -85,7 +90,7 @@ async fn serve() -> Result<(), BoxError> {
         "throughline-arguments" => Mcp::new(arguments::api()).allow_anonymous(),
         _ => {
             return Err(
-                "name a way: axum, axum-unmarked, rmcp, throughline, throughline-arguments, throughline-bridged, throughline-compact, throughline-crowded, throughline-gated, throughline-rmcp or throughline-unmarked".into(),
+                "name a way: axum, axum-jobs, axum-unmarked, rmcp, throughline, throughline-arguments, throughline-bridged, throughline-compact, throughline-crowded, throughline-gated, throughline-rmcp or throughline-unmarked".into(),
             );
         }
     };

@@ -51,7 +51,10 @@ impl Peer {
             _ if !headers.get(HOST).is_none_or(is_local) => {
                 "The request's `Host` is not a loopback one."
             }
-            _ if headers.contains_key(FORWARDED) || headers.contains_key("x-forwarded-for") => {
+            _ if headers
+                .keys()
+                .any(|name| name == FORWARDED || name.as_str().starts_with("x-forwarded-")) =>
+            {
                 "The request has come through a proxy."
             }
             Self::Owner => return None,

@@ -29,6 +29,9 @@ impl ToolOptions {
         };
         self.confirm.take_if(|asks| !*asks);
         self.publishing.names_cancelling = None;
+        self.publishing
+            .open_links()
+            .for_each(|link| link.is_from_document = true);
         self
     }
 

@@ -44,6 +44,8 @@ pub(crate) struct Publishing {
 #[derive(Clone, Debug)]
 pub(crate) struct Link {
     pub(crate) name: String,
+    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
+    pub(crate) is_from_document: bool,
     pub(crate) target: Option<Arc<Target>>,
 }
 
@@ -57,7 +59,11 @@ pub(crate) struct Target {
 impl Link {
     fn to(name: impl Into<String>) -> Self {
         let (name, target) = (name.into(), None);
-        Self { name, target }
+        Self {
+            name,
+            is_from_document: false,
+            target,
+        }
     }
 
     /// `option` is the word that the author wrote, for the message.

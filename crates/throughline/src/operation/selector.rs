@@ -163,7 +163,17 @@ impl Selector {
         self.is_about_api_of(subject)
             && allows(&self.methods, subject, reading)
             && self.effects.iter().all(|one| one.matches(subject, reading))
-            && !(self.removed.iter()).any(|one| one.matches(subject, reading.opposite()))
+            && self.exclusion_of(subject, reading).is_none()
+    }
+
+    pub(crate) fn exclusion_of(
+        &self,
+        subject: Subject<'_>,
+        reading: Reading,
+    ) -> Option<&Criterion> {
+        self.removed
+            .iter()
+            .find(|one| one.matches(subject, reading.opposite()))
     }
 
     pub(crate) fn is_about_api_of(&self, subject: Subject<'_>) -> bool {

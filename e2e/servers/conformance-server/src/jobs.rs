@@ -102,7 +102,7 @@ struct Work {
 }
 
 /// Starts a job that takes some seconds.
-#[mcp_tool(name = "slow_compute", task = poll)]
+#[mcp_tool(name = "slow_compute", task = poll, task_cancel)]
 async fn slow(State(jobs): State<Jobs>, Query(work): Query<Work>) -> Response {
     jobs.start(
         work.seconds,
@@ -113,7 +113,7 @@ async fn slow(State(jobs): State<Jobs>, Query(work): Query<Work>) -> Response {
 }
 
 /// Starts a job that ends in an error of its own.
-#[mcp_tool(name = "failing_job", task = poll, task_required)]
+#[mcp_tool(name = "failing_job", task = poll, task_cancel, task_required)]
 async fn refused(State(jobs): State<Jobs>) -> Response {
     jobs.start(
         1,
@@ -124,7 +124,7 @@ async fn refused(State(jobs): State<Jobs>) -> Response {
 }
 
 /// Starts a job on which the server fails.
-#[mcp_tool(name = "protocol_error_job", task = poll)]
+#[mcp_tool(name = "protocol_error_job", task = poll, task_cancel)]
 async fn broken(State(jobs): State<Jobs>) -> Response {
     jobs.start(
         0,
@@ -142,7 +142,7 @@ struct File {
 }
 
 /// Starts a job that waits for one answer.
-#[mcp_tool(name = "confirm_delete", task = poll)]
+#[mcp_tool(name = "confirm_delete", task = poll, task_cancel)]
 async fn one_question(State(jobs): State<Jobs>, Query(file): Query<File>) -> Response {
     jobs.start(
         0,
@@ -153,13 +153,13 @@ async fn one_question(State(jobs): State<Jobs>, Query(file): Query<File>) -> Res
 }
 
 /// Starts a job that waits for two answers.
-#[mcp_tool(name = "multi_input", task = poll)]
+#[mcp_tool(name = "multi_input", task = poll, task_cancel)]
 async fn two_questions(State(jobs): State<Jobs>) -> Response {
     jobs.start(0, &["owner", "reviewer"], StatusCode::OK, "Both agreed.")
 }
 
 /// Asks for a name, and then starts a job that greets it.
-#[mcp_tool(name = "test_tool_with_task", task = poll)]
+#[mcp_tool(name = "test_tool_with_task", task = poll, task_cancel)]
 async fn personal(State(jobs): State<Jobs>, answers: Answers) -> Result<Response, InputRequired> {
     Ok(jobs.start(
         0,

@@ -18,6 +18,16 @@ impl<'a> Publisher<'a> {
                 self.targets.insert(link.name.clone(), target.map(Arc::new));
             }
             link.target.clone_from(&self.targets[&link.name]);
+            if let Some(target) = link.target.as_ref().filter(|_| link.is_from_document)
+                && let Some(exclusion) = self
+                    .selector
+                    .exclusion_of(target.get.subject(), Reading::AsWritten)
+            {
+                return Err(format!(
+                    "its `x-mcp` names `{}`, which is excluded by {exclusion}; if it may be read for this tool, name it in the tool's own options",
+                    link.name
+                ));
+            }
         }
         Ok(())
     }

@@ -237,7 +237,11 @@ async fn check(documents: &[Vec<Drawn>], settings: &Settings) -> Option<usize> {
     for document in &documents[1..] {
         drop(app.reload(serving(&api, document, settings).unattended()));
         for request @ (method, path, id) in &reach(&app, &api).await {
-            let was_there = tag_in(&documents[0], id).is_some();
+            // An operation whose link leads to an excluded route is skipped. Without the link it is a new one.
+            let is_skipped = |one: &Drawn| one.claim == 2 && settings.excludes_admin;
+            let was_there = documents[0]
+                .iter()
+                .any(|one| one.id() == *id && !is_skipped(one));
             assert!(
                 !was_there || first.iter().any(|(.., old)| old == id),
                 "{request:?} was closed"
