@@ -35,10 +35,9 @@ test("each call has one whole line, although the file is rotated meanwhile", asy
   const loading = Promise.all(Array.from({ length: 16 }, load));
   await until("some calls are recorded", () => outcomes(file).length > 0);
   renameSync(file, `${file}.1`);
-  process.kill(Number(server.pid), "SIGHUP");
-  await until("there is a new file", () => existsSync(file));
   await loading;
   await call(client, "list");
+  await until("there is a new file", () => existsSync(file));
   assert.equal(await server.stop(), 0);
   const [before, since] = [auditLines(`${file}.1`), auditLines(file)];
   assert.ok(since.length > 0 && since.every((line) => !("arguments" in line)));

@@ -320,7 +320,7 @@ test("a reload changes the rules, tells those whom that concerns, and keeps budg
   assert.equal(issued.length, 1);
 });
 
-test("under load, 50 reloads and several token expiries lose no call, and each has one whole audit line", async (t) => {
+test("under load, 50 reloads and several token expiries lose no call, and each has its whole audit lines", async (t) => {
   const { server, tokens, issued, accepted, audit, publish } = await startTeam(t, 3);
   const [MOST_CALLS, RELOADS] = [20_000, 50];
   const state = { sent: 0, isDone: false };
@@ -353,8 +353,9 @@ test("under load, 50 reloads and several token expiries lose no call, and each h
   const texts = [`${audit}.1`, audit].map((file) => readFileSync(file, "utf8"));
   assert.ok(texts.every((text) => text.endsWith("\n")));
   const records = texts.join("").trimEnd().split("\n").map((line) => JSON.parse(line));
-  assert.deepEqual(sorted(records.map((record) => record.arguments.number)), all);
-  assert.deepEqual([...new Set(records.map(({ subject, tool, outcome }) => `${subject} ${tool} ${outcome}`))], ["ada shop_order ok"]);
+  const summaries = Object.groupBy(records, ({ subject, tool, outcome }) => `${subject} ${tool} ${outcome}`);
+  assert.deepEqual(Object.keys(summaries), ["ada shop_order sending", "ada shop_order ok"]);
+  for (const lines of Object.values(summaries)) assert.deepEqual(sorted((lines ?? []).map((line) => line.arguments.number)), all);
   t.diagnostic(`${state.sent} calls, ${RELOADS} reloads, ${issued.length} tokens`);
 });
 

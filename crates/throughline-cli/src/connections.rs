@@ -92,7 +92,7 @@ async fn serve_connection(
         tracing::debug!("a connection's send queue was not limited: {error}");
     }
     let (address, timeouts) = (stream.peer_addr().ok(), *terms.borrow());
-    let peer = Peer::of(&stream, timeouts.serves_only_owner).await;
+    let peer = Peer::of(&stream, timeouts.serves_only_owner);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(timeouts.unread));
 

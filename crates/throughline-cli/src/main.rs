@@ -20,6 +20,8 @@ mod rules;
 mod serve;
 mod server;
 mod sign_in;
+#[cfg(target_os = "linux")]
+mod sockets;
 mod terminal;
 
 use std::process::ExitCode;

@@ -22,10 +22,6 @@ impl AuditFile {
         })
     }
 
-    pub(super) fn close(&mut self) {
-        self.file = None;
-    }
-
     /// Removes from `lines` those that it has written.
     pub(super) fn append(&mut self, lines: &mut Vec<u8>) -> Result<(), String> {
         self.with_file(|file| append(file, lines))
@@ -45,7 +41,7 @@ impl AuditFile {
     }
 
     fn with_file(&mut self, act: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), String> {
-        let kept = self.file.take().filter(|file| !is_deleted(file));
+        let kept = self.file.take().filter(|file| is_at(file, &self.path));
         let done = kept
             .map_or_else(|| open(&self.path), Ok)
             .and_then(|mut file| {
@@ -119,18 +115,20 @@ fn append(file: &mut File, lines: &mut Vec<u8>) -> io::Result<()> {
     Err(error)
 }
 
-/// A file that has lost its name still takes lines, and nobody could read them.
+/// A file that a log rotation has moved or deleted still takes lines, and nobody would read them.
 #[cfg(unix)]
-fn is_deleted(file: &File) -> bool {
+fn is_at(file: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
 
-    file.metadata()
-        .is_ok_and(|now| now.is_file() && now.nlink() == 0)
+    let (Ok(open), Ok(named)) = (file.metadata(), path.metadata()) else {
+        return false;
+    };
+    (open.dev(), open.ino()) == (named.dev(), named.ino())
 }
 
 #[cfg(not(unix))]
-fn is_deleted(_: &File) -> bool {
-    false
+fn is_at(_: &File, _: &Path) -> bool {
+    true
 }
 
 #[cfg(unix)]

@@ -45,17 +45,6 @@ pub(crate) async fn start(config: &Config, purpose: Purpose) -> Result<(), BoxEr
             }
         });
     }
-    #[cfg(unix)]
-    if let Some(trail) = trail.clone() {
-        use tokio::signal::unix::{SignalKind, signal};
-
-        let mut hangups = signal(SignalKind::hangup())?;
-        tokio::spawn(async move {
-            while hangups.recv().await.is_some() {
-                trail.reopen();
-            }
-        });
-    }
     let address = config
         .metrics_listen
         .as_ref()

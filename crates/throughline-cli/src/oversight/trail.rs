@@ -35,8 +35,7 @@ const FINISH_TIME: Duration = Duration::from_secs(3);
 
 enum Job {
     Line(Vec<u8>),
-    #[cfg_attr(not(unix), expect(dead_code))]
-    Reopen,
+
     /// Answered once all that came before it has been written, and there is room for more.
     Ready(oneshot::Sender<Result<(), String>>),
     Finish(mpsc::Sender<Result<(), String>>),
@@ -126,12 +125,6 @@ impl Trail {
         Ok(answered.await??)
     }
 
-    /// Opens the file by its name again, for when a log rotation has moved it.
-    #[cfg(unix)]
-    pub(super) fn reopen(&self) {
-        self.hurry(Job::Reopen);
-    }
-
     pub(super) fn finish(&self) -> Result<(), String> {
         self.add_counted(Duration::ZERO);
         let (answer, answered) = mpsc::channel();
@@ -170,7 +163,7 @@ fn write_out(queue: &mpsc::Receiver<Job>, mut file: AuditFile, backlog: &Backlog
         for job in first.into_iter().chain(queue.try_iter()) {
             match job {
                 Job::Line(line) => lines.extend(line),
-                Job::Reopen => file.close(),
+
                 Job::Ready(answer) => questions.push(answer),
                 Job::Finish(answer) => finish = Some(answer),
             }

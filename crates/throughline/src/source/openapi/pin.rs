@@ -3,7 +3,7 @@
 //! We do not know how a remote server routes, so a path is compared in each way that servers read
 //! one: without regard to case, and both with and without `%2F` as a separator.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use http::Method;
 use percent_encoding::percent_decode_str;
@@ -119,14 +119,56 @@ fn fits(pattern: &str, text: &str) -> bool {
     rest.is_some_and(|rest| !rest.is_empty())
 }
 
-/// The method and route of every operation of a document, published or not.
-pub(super) struct Routes(Vec<Other>);
+/// The method and route of every operation of a document, published or not. They form a tree of
+/// segments, whose root comes first, so that a call is compared only with the few that begin like it.
+pub(super) struct Routes(Vec<Branch>);
+
+#[derive(Default)]
+struct Branch {
+    /// The routes that end here, or go on with a catch-all.
+    routes: Vec<Other>,
+    by_text: HashMap<String, usize>,
+    /// Where all segments that have a parameter lead.
+    by_parameter: Option<usize>,
+}
 
 impl Routes {
     pub(super) fn new(routes: impl IntoIterator<Item = (Option<Method>, Route)>) -> Arc<Self> {
-        let routes = routes.into_iter();
-        let routes = routes.map(|(method, route)| Other::new(method, &route));
-        Arc::new(Self(routes.collect()))
+        let mut branches = vec![Branch::default()];
+        for (method, route) in routes {
+            let (other, mut at) = (Other::new(method, &route), 0);
+            for segment in (other.segments.0.iter()).take(other.catch_all.unwrap_or(usize::MAX)) {
+                let (new, branch) = (branches.len(), &mut branches[at]);
+                at = match segment.contains(ANY) {
+                    true => *branch.by_parameter.get_or_insert(new),
+                    false => *branch.by_text.entry(segment.clone()).or_insert(new),
+                };
+                if at == new {
+                    branches.push(Branch::default());
+                }
+            }
+            branches[at].routes.push(other);
+        }
+        Arc::new(Self(branches))
+    }
+
+    /// Every route that matches the path or a start of it, and perhaps a few more.
+    fn along<'a>(&'a self, path: &'a Segments) -> impl Iterator<Item = &'a Other> {
+        let mut waiting = vec![(0, 0)];
+        std::iter::from_fn(move || {
+            let (at, depth): (usize, usize) = waiting.pop()?;
+            let branch = &self.0[at];
+            if let Some(segment) = path.0.get(depth) {
+                let next = branch
+                    .by_text
+                    .get(segment)
+                    .into_iter()
+                    .chain(&branch.by_parameter);
+                waiting.extend(next.map(|&next| (next, depth + 1)));
+            }
+            Some(&branch.routes)
+        })
+        .flatten()
     }
 
     pub(super) fn pin(self: &Arc<Self>, method: &Method, route: &Route) -> Pin {
@@ -158,16 +200,16 @@ impl Routes {
             |other: &Method| other == method || (method == Method::HEAD && other == Method::GET);
         // If another route matches whatever the arguments are, then the arguments did not steer the
         // call there, and the call is allowed.
-        let captures = |other: &Other, path, is_open| {
-            other.matches(path, is_open) && !other.matches(own, is_open)
+        let is_captured = |path, is_open| {
+            self.along(path).any(|other| {
+                other.method.as_ref().is_none_or(shares_method)
+                    && other.matches(path, is_open)
+                    && !other.matches(own, is_open)
+            })
         };
         let has_separators = loose != strict || strict.0.len() > own.0.len();
-        !self.0.iter().any(|other| {
-            other.method.as_ref().is_none_or(shares_method)
-                && (captures(other, &strict, false)
-                    || has_separators
-                        && (captures(other, &loose, false) || captures(other, &loose, true)))
-        })
+        !(is_captured(&strict, false)
+            || has_separators && (is_captured(&loose, false) || is_captured(&loose, true)))
     }
 }
 
