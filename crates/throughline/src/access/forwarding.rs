@@ -241,10 +241,12 @@ impl Forwarding {
 }
 
 fn copy_headers(names: &[HeaderName], visitor: &Visitor, request: &mut Request) {
-    for name in names {
-        for value in visitor.headers.get_all(name) {
-            request.headers_mut().append(name, value.clone());
-        }
+    for (name, value) in visitor
+        .headers
+        .iter()
+        .filter(|(name, _)| names.contains(name))
+    {
+        request.headers_mut().append(name, value.clone());
     }
 }
 

@@ -59,6 +59,29 @@ impl<'a> Maker<'a> {
                 (extras.completions).insert(0, (argument.to_owned(), Completion::Asked(completer)));
             }
         }
+        let links = publishing
+            .task
+            .iter()
+            .chain(&publishing.view)
+            .chain(publishing.completers.iter().map(|(_, link)| link));
+        for target in links
+            .filter(|link| link.is_from_document)
+            .filter_map(|link| link.target.as_ref())
+        {
+            let is_it = |link: &&Tool| {
+                link.method() == Method::GET && *link.route() == *target.get.route.template
+            };
+            if extras
+                .links()
+                .filter(is_it)
+                .any(|link| !link.is_read_only())
+            {
+                return Err(format!(
+                    "its `x-mcp` names GET {}, which does not only read; if it does, give it `read_only = true` in a rule",
+                    target.get.route.template
+                ));
+            }
+        }
         // A caller who could start a task and not poll it would lose its result.
         let listing = Arc::make_mut(&mut owner.listing);
         let reads = extras.links().filter(|link| link.method() == Method::GET);

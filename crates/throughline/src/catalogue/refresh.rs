@@ -147,7 +147,11 @@ impl Precedents<'_> {
         let was_open = |(effect, demands): &(Effect, &Demands)| {
             new.effect <= *effect && new.demands.includes(demands)
         };
-        (!self.has_demands() || self.open.iter().any(was_open))
+        // A rule that calls it a read was written before it existed, and its document chose its name.
+        let is_read_by_rule =
+            new.effect == Effect::Reads && !new.method.is_safe() && new.method != "QUERY";
+        !is_read_by_rule
+            && (!self.has_demands() || self.open.iter().any(was_open))
             && self
                 .gone
                 .iter()

@@ -60,7 +60,7 @@ fn descend<'a>(
     path: &[&str],
     found: &mut [Option<Members<'a>>],
 ) -> Option<usize> {
-    let mut members = Vec::new();
+    let mut members = Vec::with_capacity(4);
     let end = scanner.list(at, *b"{}", |scanner, key| {
         let key_end = scanner.string(key)?;
         let (key, start) = (

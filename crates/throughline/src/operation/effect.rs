@@ -19,6 +19,40 @@ const DESTROYING_VERBS: [&str; 13] = [
     "reset", "revoke", "shutdown", "wipe",
 ];
 
+/// A POST that is named by one of these changes what exists, even if it declares 201.
+const CHANGING_VERBS: [&str; 25] = [
+    "archive",
+    "ban",
+    "close",
+    "deactivate",
+    "drop",
+    "kill",
+    "merge",
+    "move",
+    "overwrite",
+    "refund",
+    "rename",
+    "replace",
+    "restart",
+    "restore",
+    "revert",
+    "rollback",
+    "rotate",
+    "set",
+    "stop",
+    "suspend",
+    "terminate",
+    "uninstall",
+    "unpublish",
+    "update",
+    "upsert",
+];
+
+/// After a verb, as in `purge-status`, these make a name that of a report on the action.
+const REPORTS: [&str; 8] = [
+    "history", "info", "logs", "options", "policy", "preview", "reasons", "status",
+];
+
 impl Operation {
     /// The effect on which the operator's settings rely. A document's word cannot make it milder.
     pub(crate) fn effect(&self, options: &ToolOptions) -> Effect {
@@ -57,31 +91,56 @@ impl Operation {
         if is_safe {
             return Effect::Reads;
         }
-        let names = name.into_iter().chain([&*self.default_name, self.action()]);
-        let words = names.collect::<Vec<_>>().join(" ").to_snake_case();
-        let has = |verbs: &[&str]| words.split('_').any(|word| verbs.contains(&word));
-        match (self.responses.declares_creation || has(&["create", "add"]))
-            && !has(&DESTROYING_VERBS)
-        {
+        let first_verbs: Vec<_> = self
+            .names(name)
+            .filter_map(|words| first_verb(&words))
+            .collect();
+        let creates = self.responses.declares_creation || first_verbs.contains(&Effect::Writes);
+        match creates && !first_verbs.contains(&Effect::Destroys) && !self.removes(name) {
             true => Effect::Writes,
             false => Effect::Destroys,
         }
     }
 
+    /// Whether it is a DELETE, or is named like one. Its body then says what to remove.
+    pub(crate) fn removes(&self, name: Option<&str>) -> bool {
+        let mut words = self.names(name).flatten();
+        self.method == Method::DELETE
+            || (self.method == Method::POST && words.any(|word| DESTROYING_VERBS.contains(&&*word)))
+    }
+
+    /// The words of each thing that it is called. `name` is that of its tool.
+    fn names<'a>(&'a self, name: Option<&'a str>) -> impl Iterator<Item = Vec<String>> {
+        name.into_iter()
+            .chain([&*self.default_name, self.action()])
+            .map(words)
+    }
+
     /// Whether it is like `GET /items/{id}/delete`, or takes `_method`, which frameworks route by.
     fn is_other_method_in_disguise(&self) -> bool {
-        let is_verb =
-            |word: Option<&str>| word.is_some_and(|word| DESTROYING_VERBS.contains(&word));
-        let begins_with_verb = |text: &str| is_verb(text.to_snake_case().split('_').next());
+        let is_verb = |word: &String| DESTROYING_VERBS.contains(&&**word);
+        let is_command = |text: &str| {
+            let words = words(text);
+            words.first().is_some_and(is_verb)
+                && !words.last().is_some_and(|word| REPORTS.contains(&&**word))
+        };
+        // Generators put the verb last, as in `ItemsController_remove`.
+        let ends_with_command = |id: &str| {
+            let words = words(id);
+            words.last().is_some_and(is_verb)
+                && !words
+                    .iter()
+                    .any(|word| matches!(&**word, "get" | "list" | "read"))
+        };
         let fields = self
             .body
             .iter()
             .filter_map(|body| body.schema.get("properties"));
         self.parameters.iter().any(|one| one.name.eq_ignore_ascii_case("_method"))
             || fields.into_iter().any(|fields| fields.get("_method").is_some())
-            || self.entry.id.as_deref().is_some_and(begins_with_verb)
+            || self.entry.id.as_deref().is_some_and(|id| is_command(id) || ends_with_command(id))
             // The verb may follow a noun, as in `chat.delete`, `{id}:purge` and `?action=remove`.
-            || self.action().split(['.', ':', '=', '?']).any(begins_with_verb)
+            || self.action().split(['.', ':', '=', '?']).any(is_command)
     }
 
     /// The last segment of its path that is not just a value.
@@ -94,4 +153,20 @@ impl Operation {
             .find(|segment| !is_value(segment))
             .unwrap_or_default()
     }
+}
+
+fn words(name: &str) -> Vec<String> {
+    name.to_snake_case().split('_').map(String::from).collect()
+}
+
+/// What the first verb that we know says. A later one may be a noun, as in `createReplicaSet`.
+fn first_verb(words: &[String]) -> Option<Effect> {
+    words.iter().enumerate().find_map(|(position, word)| {
+        match (&**word, words.get(position + 1).map(String::as_str)) {
+            ("add", Some("on" | "ons")) => None,
+            ("create" | "add", Some("or")) => Some(Effect::Destroys),
+            ("create" | "add", _) => Some(Effect::Writes),
+            (word, _) => CHANGING_VERBS.contains(&word).then_some(Effect::Destroys),
+        }
+    })
 }

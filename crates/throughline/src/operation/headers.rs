@@ -81,7 +81,11 @@ pub(crate) fn changes_identity(name: &str, is_header: bool) -> bool {
         "masquerade",
     ];
     // Proxies that sign users in pass on their name in headers such as `X-Remote-User`.
-    const OF_PROXIES: [&str; 7] = [
+    const OF_PROXIES: [&str; 11] = [
+        "callerid",
+        "stripeaccount",
+        "useremail",
+        "userid",
         "remoteuser",
         "remoteemail",
         "remotegroup",
@@ -104,11 +108,12 @@ pub(crate) fn changes_identity(name: &str, is_header: bool) -> bool {
             has(&SIGNS)
                 || has(&OF_PROXIES)
                 || snake.contains("auth_user")
+                || words.iter().any(|word| matches!(*word, "role" | "roles"))
                 || looks_like_credential(name)
         }
         false => matches!(
             &*words.concat(),
-            "sudo" | "impersonate" | "impersonateuser" | "switchuser"
+            "sudo" | "asuser" | "impersonate" | "impersonateuser" | "switchuser"
         ),
     }
 }

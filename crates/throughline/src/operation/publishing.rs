@@ -44,7 +44,6 @@ pub(crate) struct Publishing {
 #[derive(Clone, Debug)]
 pub(crate) struct Link {
     pub(crate) name: String,
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     pub(crate) is_from_document: bool,
     pub(crate) target: Option<Arc<Target>>,
 }

@@ -242,6 +242,23 @@ pub(super) fn apply_changes(drafts: &mut [Draft], options: &ToolOptions) -> Resu
                 "`{name}` is not an argument of this tool, which has {known}"
             ));
         };
+        let at = |location| {
+            drafts
+                .iter()
+                .find(|draft| draft.parameter.name == *name && draft.parameter.location == location)
+        };
+        if matches!(change, Change::Exclude | Change::Constant(_))
+            && drafts[position].name != *name
+            && let (Some(query), Some(body)) = (at(Location::Query), at(Location::BodyField))
+            && !body.is_nested
+            && !query.is_hidden
+            && !body.is_hidden
+        {
+            return Err(format!(
+                "`{name}` is both in the query and in the body, and a caller could still give the other; write `{}`, `{}` or both",
+                query.name, body.name
+            ));
+        }
         let draft = &mut drafts[position];
         draft.is_changed = true;
         if draft.is_withheld && is_from_document {

@@ -55,6 +55,8 @@ pub(crate) struct RequestPlan {
     /// The schemas are those of Rust types, which may have fields that they do not show.
     pub(crate) has_rust_types: bool,
     pub(crate) effect: Effect,
+    /// Its body says what to remove.
+    pub(crate) removes: bool,
 }
 
 /// How a response becomes a result.
@@ -130,6 +132,7 @@ impl Plan {
                 fences: options.fences.clone(),
                 has_rust_types: !operation.entry.is_in_document,
                 effect: operation.effect(options),
+                removes: operation.removes(options.name.as_deref()),
             },
             response: ResponsePlan {
                 kind,

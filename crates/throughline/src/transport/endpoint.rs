@@ -26,7 +26,7 @@ use crate::{
     access::{CopyExtension, ResourceMetadata, Visitor},
     limits::{Lease, Limits, NoRoom, deadline_after, read_up_to, within},
     protocol::jsonrpc::{self, text_within},
-    server::{Abilities, Code, Context, Fault, SESSION_HEADER, Server},
+    server::{Abilities, Code, Fault, SESSION_HEADER, Server},
 };
 
 /// The protocol layer that serves HTTP requests.
@@ -156,8 +156,12 @@ impl Endpoint {
         lease.settle();
         let body = body.map_err(|fault| ([(CONNECTION, "close")], fault).into_response())?;
         let text = text_within(&body, limits.json_depth).map_err(IntoResponse::into_response)?;
-        self.server.cancel_if_waiting(text, &context);
-        let session_id = session_id(&self.server, text, &context);
+        let mut session_id = None;
+        // A reload may add a confirmation, and the client does not begin again then.
+        if context.catalogue.offer().questions || self.server.announces_changes() {
+            self.server.cancel_if_waiting(text, &context);
+            session_id = new_session_id(text);
+        }
         let add_session_id = |mut response: Response| {
             if let Some(id) = session_id.filter(|_| response.status().is_success()) {
                 response.headers_mut().entry(SESSION_HEADER).or_insert(id);
@@ -174,11 +178,9 @@ impl Endpoint {
     }
 }
 
-/// The id to give a legacy client that begins, if this server will need to know what it can be asked.
-fn session_id(server: &Server, text: &str, context: &Context) -> Option<HeaderValue> {
-    // A reload may add a confirmation, and the client does not begin again then.
-    let may_ask = context.catalogue.offer().questions || server.announces_changes();
-    if !may_ask || !text.contains(r#""initialize""#) {
+/// The id to give a legacy client that begins, by which this server knows what it can be asked.
+fn new_session_id(text: &str) -> Option<HeaderValue> {
+    if !text.contains(r#""initialize""#) {
         return None;
     }
     let message = jsonrpc::parse(text).ok()??;

@@ -171,7 +171,8 @@ fn match_fields<'a>(
     // An argument and a read-only field may have one name, as a path's `id` and a record's do. The
     // argument must win, so it comes first in a search and is put into the table last.
     let table = (given.len() > FEW_ARGUMENTS).then(|| arguments().rev().collect::<HashMap<_, _>>());
-    let mut texts = vec![None; plan.fields.len()];
+    // `vec![None; n]` asks for zeroed memory, which takes the allocator's slow path.
+    let mut texts: Vec<_> = plan.fields.iter().map(|_| None).collect();
     let (mut unknown, mut repeated, mut added) = (None, None, Vec::new());
     for (key, text) in given {
         let position = match &table {
@@ -182,7 +183,13 @@ fn match_fields<'a>(
             Some(position) if texts[position].is_none() => texts[position] = Some(*text),
             Some(_) => repeated = repeated.or(Some(key)),
             None if unknown.is_none() && added.contains(&key) => repeated = repeated.or(Some(key)),
-            None if unknown.is_none() && is_added_by_client(key, given) => added.push(key),
+            // A model that writes `sessionId` for a tool's `session_id` means that filter.
+            None if unknown.is_none()
+                && is_added_by_client(key, given)
+                && !arguments().any(|(name, _)| json::are_alike(name, key)) =>
+            {
+                added.push(key)
+            }
             None => unknown = unknown.or(Some(key)),
         }
     }

@@ -52,7 +52,7 @@ pub(super) fn refuse_lost_filter(
     has_omitted: bool,
 ) -> Result<(), String> {
     let is_in_query = field.location == Location::Query;
-    let may_filter = is_in_query || (field.is_in_body() && plan.method == Method::DELETE);
+    let may_filter = is_in_query || (field.is_in_body() && plan.removes);
     // What only adds a record has no filter.
     if !may_filter || (plan.effect == Effect::Writes && plan.method == Method::POST) {
         return Ok(());

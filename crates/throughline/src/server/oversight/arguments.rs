@@ -96,7 +96,16 @@ fn passwords(tool: &Tool) -> Vec<&str> {
     let is_secret = |schema: &serde_json::Value| {
         let view = View::new(schema, &plan.definitions);
         let items = view.element(0);
-        (view.parts().chain(items.parts()))
+        let values = view
+            .parts()
+            .filter_map(|part| part.get("additionalProperties"));
+        let values: Vec<_> = values
+            .map(|values| View::new(values, &plan.definitions))
+            .collect();
+        [&view, &items]
+            .into_iter()
+            .chain(&values)
+            .flat_map(View::parts)
             .any(|part| part["format"] == "password" || part["writeOnly"] == true)
     };
     for field in &plan.fields {
@@ -126,7 +135,8 @@ impl Mask<'_> {
                     return size_of_text(text);
                 }
                 json::object(members.iter().map(|(key, value)| {
-                    let is_secret = self.passwords.contains(&&**key) || names_secret(key);
+                    let is_secret = self.passwords.iter().any(|name| json::are_alike(name, key))
+                        || names_secret(key);
                     let value = match is_secret {
                         true => REDACTED.to_owned(),
                         false => self.value(value, depth + 1),

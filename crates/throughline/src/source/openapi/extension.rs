@@ -81,11 +81,11 @@ struct WrittenTool {
     timeout_seconds: Option<f64>,
     flatten: Option<bool>,
     content_type: Option<String>,
-    include: Vec<String>,
+    include: Option<Vec<String>>,
     exclude: Vec<String>,
     constants: BTreeMap<String, Value>,
     arguments: BTreeMap<String, WrittenArgument>,
-    keep: Vec<String>,
+    keep: Option<Vec<String>>,
     drop: Vec<String>,
     tool: Option<bool>,
     resource: Option<bool>,
@@ -112,6 +112,12 @@ struct WrittenArgument {
 impl<'de> Deserialize<'de> for ToolOptions {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = WrittenTool::deserialize(deserializer)?;
+        let narrowing = |key: &str, list: Option<Vec<String>>| match list {
+            Some(list) if list.is_empty() => Err(D::Error::custom(format!(
+                "an empty `{key}` would choose everything; name what is meant, or remove the key"
+            ))),
+            list => Ok(list.unwrap_or_default()),
+        };
         let timeout = written.timeout_seconds.map(Duration::try_from_secs_f64);
         let mut options = Self {
             name: written.name,
@@ -129,7 +135,7 @@ impl<'de> Deserialize<'de> for ToolOptions {
                 .map_err(|_| D::Error::custom("`timeout_seconds` must be a positive number"))?,
             flatten: written.flatten,
             content_type: written.content_type,
-            keep: written.keep,
+            keep: narrowing("keep", written.keep)?,
             drop: written.drop,
             ..Self::default()
         };
@@ -151,7 +157,9 @@ impl<'de> Deserialize<'de> for ToolOptions {
         for (argument, route) in written.complete {
             options = options.complete(argument, route);
         }
-        options = written.include.into_iter().fold(options, Self::include);
+        options = narrowing("include", written.include)?
+            .into_iter()
+            .fold(options, Self::include);
         options = written.exclude.into_iter().fold(options, Self::exclude);
         for (argument, value) in written.constants {
             if json::may_be_rounded(&value) {

@@ -13,7 +13,7 @@ use throughline::{
     tool,
 };
 
-use super::{Api, assert_refused, call, document};
+use super::{Api, assert_refused, call, document, options};
 
 fn open(router: Router) -> Mcp {
     Mcp::new(router).allow_anonymous()
@@ -54,16 +54,19 @@ async fn a_write_whose_filter_would_vanish_is_refused() {
 
 #[tokio::test]
 async fn a_name_that_filters_and_writes_means_neither() {
-    let tools = document(
-        "
+    let tools = || {
+        document(
+            "
   /rows:
     patch:
       operationId: edit
       parameters: [{name: user_id, in: query}]
       requestBody: {content: {application/json: {schema: {properties: {user_id: {}, note: {}}}}}}",
-    );
+        )
+        .all()
+    };
     let api = Api::new();
-    let app = api.mcp(tools.all()).build().unwrap();
+    let app = api.mcp(tools()).build().unwrap();
     assert!(
         call(
             &app,
@@ -82,6 +85,38 @@ async fn a_name_that_filters_and_writes_means_neither() {
     )
     .await;
     assert_eq!(api.take(), [r#"PATCH /rows?user_id=eq.1 {"user_id":2}"#]);
+
+    let pinned = tools().tool("edit", options(json!({ "constants": { "user_id": 1 } })));
+    assert_refused(api.mcp(pinned), "`user_id_query`, `user_id_body` or both");
+}
+
+#[tokio::test]
+async fn a_post_that_removes_keeps_the_filters_of_its_body() {
+    let tools = document(
+        "
+  /purge:
+    post:
+      operationId: purge
+      parameters: [{name: session_id, in: query}]
+      requestBody: {content: {application/json: {schema: {properties: {site: {}, tags: {type: array}}}}}}",
+    );
+    let api = Api::new();
+    let app = api.mcp(tools.all()).build().unwrap();
+    // A client may add `sessionId` by itself, but here a model has misspelt a filter.
+    for arguments in [
+        json!({ "site": "a", "tags": null }),
+        json!({ "sessionId": "7" }),
+    ] {
+        assert!(call(&app, "ann", "purge", arguments).await.is_error());
+    }
+    call(
+        &app,
+        "ann",
+        "purge",
+        json!({ "site": "a", "chatInput": "Hi" }),
+    )
+    .await;
+    assert_eq!(api.take(), [r#"POST /purge {"site":"a"}"#]);
 }
 
 #[test]

@@ -180,7 +180,12 @@ async fn a_post_is_destructive_unless_it_plainly_creates() {
   /repos/{id}/merge: {post: {operationId: b}}
   /repos: {post: {operationId: c, responses: {201: {description: Made.}}}}
   /stars: {post: {operationId: addStar}}
-  /pings: {post: {operationId: d}}",
+  /pings: {post: {operationId: d}}
+  /deploys/{id}/restore: {post: {operationId: restoreDeploy, responses: {201: {description: Live.}}}}
+  /add-ons/{id}: {post: {operationId: updateAddOn}}
+  /vms/{id}/terminate/: {post: {operationId: vms_terminate_create}}
+  /tables/{id}: {post: {operationId: createOrReplaceTable}}
+  /replicas: {post: {operationId: createReplicaSet}}",
     );
     let tools = tools
         .all()
@@ -192,6 +197,11 @@ async fn a_post_is_destructive_unless_it_plainly_creates() {
         ("c", false),
         ("addStar", false),
         ("d", false),
+        ("restoreDeploy", true),
+        ("updateAddOn", true),
+        ("vms_terminate_create", true),
+        ("createOrReplaceTable", true),
+        ("createReplicaSet", false),
     ] {
         let hints = &app.catalogue().tool(name).unwrap().to_json()["annotations"];
         assert_eq!(hints["destructiveHint"], is_destructive, "{name}");

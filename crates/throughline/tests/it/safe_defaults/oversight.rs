@@ -20,6 +20,7 @@ async fn a_password_is_masked_wherever_its_schema_says_so() {
               properties:
                 a: {type: string, writeOnly: true}
                 b: {anyOf: [{type: string, format: password}, {type: 'null'}]}
+                f: {additionalProperties: {format: password}}
                 c: {properties: {d: {$ref: '#/components/schemas/Hidden'}, e: {type: string}}}
 components: {schemas: {Hidden: {type: string, format: password}}}",
     );
@@ -31,11 +32,10 @@ components: {schemas: {Hidden: {type: string, format: password}}}",
         &audited.build().unwrap(),
         "ann",
         "save",
-        json!({ "a": "1", "b": "2", "c": { "d": "3", "e": "4" } }),
+        json!({ "A": "1", "b": "2", "f": { "g": "5" }, "c": { "d": "3", "e": "4" } }),
     )
     .await;
-    let masked =
-        json!({ "a": "(redacted)", "b": "(redacted)", "c": { "d": "(redacted)", "e": "4" } });
+    let masked = json!({ "A": "(redacted)", "b": "(redacted)", "f": "(redacted)", "c": { "d": "(redacted)", "e": "4" } });
     assert_eq!(records.try_recv(), Ok(masked));
 }
 

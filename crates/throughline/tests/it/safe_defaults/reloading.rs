@@ -1,5 +1,5 @@
 use serde_json::json;
-use throughline::{Mcp, Rule};
+use throughline::{Mcp, Rule, ToolOptions};
 
 use super::{Api, call, document, names};
 use crate::support::Logs;
@@ -73,4 +73,20 @@ fn the_catalogue_is_the_current_one() {
         [first.tools()[0].name(), app.catalogue().tools()[0].name()],
         ["first", "second"]
     );
+}
+
+#[tokio::test]
+async fn a_new_write_does_not_pass_for_a_read_by_its_name() {
+    let api = Api::new();
+    let serving = |more: &str| {
+        let paths = format!("\n  /a: {{post: {{operationId: read_all}}}}{more}");
+        let reads = Rule::new("reads")
+            .operation("read_*")
+            .options(ToolOptions::new().read_only(true));
+        api.mcp(document(&paths).all()).rule(reads)
+    };
+    let app = serving("").reloadable().build().unwrap();
+    app.reload(serving("\n  /b: {delete: {operationId: read_receipts_delete}}").unattended())
+        .unwrap();
+    assert_eq!(names(&app, "ann").await, ["read_all"]);
 }

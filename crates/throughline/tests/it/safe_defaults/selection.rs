@@ -89,6 +89,17 @@ fn a_write_that_role_rules_overlook_stops_the_start() {
     let keyed = || Api::new().mcp(document(SHOP).all().send_query("key", "a-secret-key"));
     let rule = || admins().method(Method::POST).method(Method::DELETE);
     assert_refused(keyed().rule(rule()), "through `editPet`;");
+    // The rule that the message offers must not let readers write.
+    let readers = || {
+        Rule::new("readers")
+            .method(Method::GET)
+            .claim("role", ["reader"])
+    };
+    assert_refused(
+        keyed().rule(readers()).rule(rule()),
+        r#".claim("role", ["admin"])"#,
+    );
+    assert_refused(keyed().rule(readers()), "WHO MAY WRITE");
     keyed().rule(admins().writes(true)).build().unwrap();
     // The application's own guards judge a caller whose own token it gets.
     Api::new()
@@ -270,6 +281,9 @@ async fn a_header_that_changes_who_is_calling_is_no_argument_unless_the_operator
         - {name: Impersonate-User, in: header}
         - {name: X-Remote-User, in: header}
         - {name: X-Admin-Token, in: header}
+        - {name: X-Hasura-Role, in: header}
+        - {name: X-User-Id, in: header}
+        - {name: as_user, in: query}
         - {name: X-Page-Token, in: header}",
         )
         .all()
@@ -292,4 +306,23 @@ async fn a_header_that_changes_who_is_calling_is_no_argument_unless_the_operator
         );
         assert_eq!(call(&app, "ann", "read", json!({})).await.text(), "false");
     }
+}
+
+#[tokio::test]
+async fn a_document_cannot_link_to_a_write_in_disguise() {
+    let tools = document(
+        "
+  /a: {get: {operationId: a, x-mcp: {task: purgeJob}}}
+  /b: {get: {operationId: b, x-mcp: {task: getPurgeStatus}}}
+  /jobs/{id}/purge: {get: {operationId: purgeJob}}
+  /jobs/{id}/purge-status: {get: {operationId: getPurgeStatus}}
+  /jobs/{id}: {get: {operationId: JobsController_remove}}",
+    );
+    let mcp = Api::new()
+        .mcp(tools.all())
+        .filter(|tool| tool.is_read_only());
+    assert_eq!(
+        names(&mcp.build().unwrap(), "ann").await,
+        ["b", "getPurgeStatus"]
+    );
 }

@@ -177,3 +177,15 @@ async fn the_servers_secret_is_found_in_base64() {
         }
     }
 }
+
+#[test]
+fn an_empty_list_of_what_to_show_is_refused() {
+    for key in ["keep", "include"] {
+        let error =
+            serde_json::from_value::<throughline::ToolOptions>(json!({ key: [] })).unwrap_err();
+        assert!(
+            error.to_string().contains(&format!("an empty `{key}`")),
+            "{error}"
+        );
+    }
+}
