@@ -18,7 +18,7 @@ SIZES, ROUNDS, SECONDS = (10, 10_000), 5, 2
 def with_tasks(method: str, params: dict[str, object], proof: tuple[str, int]) -> Work:
     work = mcp(method, params, proof)
     message = json.loads(work.body or "")
-    capabilities = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
+    capabilities: dict[str, object] = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
     message["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = capabilities
     headers = {**work.headers, "Mcp-Name": str(params.get("name", params.get("taskId")))}
     return replace(work, headers=headers, body=json.dumps(message))

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
+import { connectUser, overHttp } from "../support/asking.mjs";
 import { ERAS, call, connect, refusal, toolNames } from "../support/clients.mjs";
 import { startGitea } from "../support/gitea.mjs";
 import { startOidcProvider } from "../support/oidc-provider.mjs";
@@ -150,7 +151,9 @@ for (const { mode } of ERAS) {
     const { owner } = await call(reader, "git_repoGet", repo);
     assert.deepEqual(owner, { login: "alice" });
     assert.match(await refusal(admin, "git_repoDelete", repo), /confirmation/);
-    await call(admin, "pantry_put_jar", { name, label: "rice", grams: 1 });
+    const { client: asked, user } = await connectUser(t, overHttp(server.mcp, tokens.admin), mode);
+    await call(asked, "pantry_put_jar", { name, label: "rice", grams: 1 });
+    assert.equal(user.shown.length, 1);
 
     assert.equal(await server.stop(), 0);
     const lines = auditLines(server.audit);
@@ -166,9 +169,10 @@ for (const { mode } of ERAS) {
       `admin ${create} ok 201`,
       "reader git_repoGet ok 200",
       "admin git_repoDelete declined null",
+      "admin pantry_put_jar input_required null",
       "admin pantry_put_jar ok 200",
     ]);
-    assert.deepEqual(Object.keys(lines[0]), [...Object.keys(JSON.parse(block("json"))), "arguments"]);
+    assert.deepEqual(Object.keys(lines[8]), [...Object.keys(JSON.parse(block("json"))), "arguments"]);
     assert.deepEqual([lines[8].arguments, lines[8].address], [{ name, description: "(redacted)" }, "127.0.0.1"]);
   });
 }

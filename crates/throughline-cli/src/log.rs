@@ -14,13 +14,40 @@ use std::{
     time::Duration,
 };
 
-use tracing_subscriber::EnvFilter;
+use tracing::field::{Field, Visit};
+use tracing_subscriber::{
+    EnvFilter,
+    field::{RecordFields, VisitOutput},
+    fmt::format::{DefaultVisitor, FormatFields, Writer},
+};
 
 /// While this much waits to be written, further lines are lost.
 const MOST_WAITING_BYTES: usize = 1 << 20;
 
 /// How long the last lines may delay the program's exit.
 const FLUSH_TIME: Duration = Duration::from_secs(2);
+
+/// Leaves out the fields of a call's span that only repeat its name. A span's fields are formatted for
+/// every call, whether or not a line is logged.
+struct BriefFields;
+
+impl<'w> FormatFields<'w> for BriefFields {
+    fn format_fields<R: RecordFields>(&self, writer: Writer<'w>, fields: R) -> std::fmt::Result {
+        const REPEATED: [&str; 4] = [
+            "otel.name",
+            "otel.kind",
+            "mcp.method.name",
+            "gen_ai.operation.name",
+        ];
+        let mut usual = DefaultVisitor::new(writer, true);
+        fields.record(&mut |field: &Field, value: &dyn std::fmt::Debug| {
+            if !REPEATED.contains(&field.name()) {
+                usual.record_debug(field, value);
+            }
+        });
+        usual.finish()
+    }
+}
 
 enum Job {
     Write(Vec<u8>),
@@ -58,6 +85,7 @@ impl Log {
             .with_writer(move || log.clone())
             .with_ansi(io::stderr().is_terminal())
             .with_target(false)
+            .fmt_fields(BriefFields)
             .init();
     }
 

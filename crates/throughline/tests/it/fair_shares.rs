@@ -143,3 +143,35 @@ async fn a_client_that_reads_slowly_gets_the_whole_answer() {
     });
     join_all(readers).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn stalled_uploads_and_readers_give_way_to_a_live_client() {
+    let large = tool!("large", "Gives much.", async || "x".repeat(1_000_000));
+    let limits = Limits::default().body_bytes_in_flight(1_500_000);
+    let mcp = Mcp::new(Router::new().route("/large", get(large))).limits(limits);
+    let app = mcp.allow_anonymous().build().unwrap();
+    let post = |body| {
+        let request = Request::post("/mcp").header("content-type", "application/json");
+        app.clone().oneshot(request.body(body).unwrap())
+    };
+    let call =
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "large" } });
+
+    let start = futures_util::stream::iter([Ok::<_, axum::Error>(" ".repeat(1_000_000))]);
+    let upload = tokio::spawn(post(Body::from_stream(
+        start.chain(futures_util::stream::pending()),
+    )));
+    sleep(Duration::from_secs(1)).await;
+    let mut unread = post(call.to_string().into())
+        .await
+        .unwrap()
+        .into_body()
+        .into_data_stream();
+    assert!(unread.next().await.unwrap().is_ok());
+    assert_eq!(upload.await.unwrap().unwrap().status(), 503);
+
+    let live = post(call.to_string().into()).await.unwrap().into_body();
+    assert!(axum::body::to_bytes(live, usize::MAX).await.unwrap().len() > 1_000_000);
+    sleep(Duration::from_secs(1)).await;
+    assert!(unread.next().await.unwrap().is_err());
+}
