@@ -187,7 +187,11 @@ impl Routes {
 
     fn leads_only_to(&self, own: &Segments, method: &Method, path: &str) -> bool {
         let strict = Segments::split_then_decoded(path);
-        let loose = Segments::decoded_then_split(path);
+        // With no escape and no backslash, both readings are the same.
+        let other_reading = path
+            .contains(['%', '\\'])
+            .then(|| Segments::decoded_then_split(path));
+        let loose = other_reading.as_ref().unwrap_or(&strict);
         let has_dots = loose
             .0
             .iter()
@@ -207,9 +211,9 @@ impl Routes {
                     && !other.matches(own, is_open)
             })
         };
-        let has_separators = loose != strict || strict.0.len() > own.0.len();
+        let has_separators = *loose != strict || strict.0.len() > own.0.len();
         !(is_captured(&strict, false)
-            || has_separators && (is_captured(&loose, false) || is_captured(&loose, true)))
+            || has_separators && (is_captured(loose, false) || is_captured(loose, true)))
     }
 }
 
