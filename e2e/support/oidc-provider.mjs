@@ -10,7 +10,7 @@ import { freePort } from "./servers.mjs";
 
 const DAY = 86_400;
 const LOGIN_PAGE = `<!doctype html><title>Provider</title>
-<form method="post"><label>Account <input name="account"></label> <button>Sign in</button></form>`;
+<form method="post"><label>Account <input name="account"></label> <button>Sign in</button></form><a href="?cancel">Cancel</a>`;
 
 /**
  * @typedef {object} Options
@@ -80,8 +80,9 @@ export async function startOidcProvider({ accounts = {}, scopes = [], tokenSecon
    * @type {import("node:http").RequestListener}
    */
   const interact = async (request, response) => {
-    const { params, session } = await provider.interactionDetails(request, response);
-    const accountId = new URLSearchParams(await text(request)).get("account") ?? session?.accountId;
+    const { params, session, prompt } = await provider.interactionDetails(request, response);
+    if (request.url?.endsWith("?cancel")) return provider.interactionFinished(request, response, { error: "access_denied" });
+    const accountId = new URLSearchParams(await text(request)).get("account") ?? (prompt.name === "login" ? undefined : session?.accountId);
     if (!accountId || !accounts[accountId]) return void response.writeHead(200, { "content-type": "text/html" }).end(LOGIN_PAGE);
     const grant = new provider.Grant({ accountId, clientId: client.id });
     grant.addOIDCScope(String(params.scope));

@@ -1,12 +1,16 @@
 // Signs the official clients in through a real browser. Each is given only the MCP address.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
+import { UnauthorizedError as UnauthorizedErrorV1 } from "@modelcontextprotocol/sdk/client/auth.js";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { chromium as playwright } from "playwright-core";
 import { E2E, PYTHON, ROOT, chromium } from "./programs.mjs";
 import { freePort } from "./servers.mjs";
@@ -17,6 +21,12 @@ import { startRecorder } from "./throughline.mjs";
 /** @typedef {(address: string) => Promise<unknown>} Person Opens an address, and does what its pages ask. */
 
 const CLIENT_MS = 120_000;
+
+/** @type {Record<string, any>} Both generations of the official TypeScript client, by their packages' names. */
+export const PACKAGES = {
+  client: { Client, Transport: StreamableHTTPClientTransport, UnauthorizedError },
+  sdk: { Client: ClientV1, Transport: TransportV1, UnauthorizedError: UnauthorizedErrorV1 },
+};
 
 export const launchBrowser = () => playwright.launch({ executablePath: chromium() });
 
@@ -40,9 +50,11 @@ export const allow = (page) => page.getByRole("button", { name: "Allow" }).click
  * @param {TestContext} t
  * @param {string} url
  * @param {Person} person
- * @param {{ mode?: "legacy" | "auto", name?: string, fetch?: (url: string | URL, init?: RequestInit) => Promise<Response> }} [options]
+ * @param {{ mode?: "legacy" | "auto", name?: string, from?: string, fetch?: (url: string | URL, init?: RequestInit) => Promise<Response> }} [options]
+ * @returns {Promise<{ client: Client, saved: Record<string, any> }>}
  */
-export async function signInTypeScript(t, url, person, { mode = "auto", name = "TypeScript client", fetch } = {}) {
+export async function signInTypeScript(t, url, person, { mode = "auto", name = "TypeScript client", from = "client", fetch } = {}) {
+  const { Client, Transport, UnauthorizedError } = PACKAGES[from];
   /** @type {PromiseWithResolvers<URLSearchParams>} */
   const answer = Promise.withResolvers();
   const listener = await startRecorder(t, ({ target }) => {
@@ -67,7 +79,7 @@ export async function signInTypeScript(t, url, person, { mode = "auto", name = "
     invalidateCredentials: () => void (saved.tokens = undefined),
     redirectToAuthorization: (page) => void Object.assign(saved, { page, pagesOpened: saved.pagesOpened + 1 }),
   };
-  const newTransport = () => new StreamableHTTPClientTransport(new URL(url), { authProvider, fetch });
+  const newTransport = () => new Transport(new URL(url), { authProvider, fetch });
   const client = new Client({ name, version: "1.0.0" }, { versionNegotiation: { mode } });
   t.after(() => client.close());
 
@@ -76,9 +88,45 @@ export async function signInTypeScript(t, url, person, { mode = "auto", name = "
   await person(saved.page.href);
   const late = () => answer.reject(new Error("The browser did not come back to the client."));
   const timer = setTimeout(late, 30_000);
-  await refused.finishAuth(await answer.promise.finally(() => clearTimeout(timer)));
+  const parameters = await answer.promise.finally(() => clearTimeout(timer));
+  await refused.finishAuth(from === "sdk" ? parameters.get("code") : parameters);
   await client.connect(newTransport());
   return { client, saved };
+}
+
+/**
+ * A client on loopback that is driven by hand. Like a real one, it redeems its code at once, and then stops listening.
+ * @param {TestContext} t
+ * @param {string} origin
+ */
+export async function startClient(t, origin, name = "By hand") {
+  const verifier = randomBytes(32).toString("base64url");
+  /** @type {(path: string, body: string | URLSearchParams) => Promise<any>} */
+  const post = async (path, body) => (await fetch(origin + path, { method: "POST", body })).json();
+  /** @type {URLSearchParams[]} */
+  const answers = [];
+  /** @type {PromiseWithResolvers<{ access_token: string, refresh_token: string }>} */
+  const tokens = Promise.withResolvers();
+  const listener = await startRecorder(t, ({ target }) => {
+    const answer = new URL(target, origin).searchParams;
+    if (!target.startsWith("/back?")) return new Response(null, { status: 404 });
+    answers.push(answer);
+    const code = answer.get("code");
+    if (code) {
+      tokens.resolve(post("/oauth/token", new URLSearchParams({ grant_type: "authorization_code", client_id, code, code_verifier: verifier })));
+      setTimeout(listener.stop, 50);
+    }
+    return new Response("You can close this page.");
+  });
+  const { client_id } = await post("/oauth/register", JSON.stringify({ client_name: name, redirect_uris: [`${listener.url}/back`] }));
+  const code_challenge = createHash("sha256").update(verifier).digest("base64url");
+  const query = new URLSearchParams({ response_type: "code", client_id, state: verifier.slice(0, 8), code_challenge, code_challenge_method: "S256" });
+  /** The status with which the endpoint answers its token. It is 204 while the grant lasts. */
+  const status = async () => {
+    const headers = { authorization: `Bearer ${(await tokens.promise).access_token}` };
+    return (await fetch(`${origin}/mcp`, { method: "DELETE", headers })).status;
+  };
+  return { address: `${origin}/oauth/authorize?${query}`, client_id, answers, tokens: tokens.promise, status, post };
 }
 
 /**

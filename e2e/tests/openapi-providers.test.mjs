@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { SignJWT, exportJWK, generateKeyPair } from "jose";
+import { until } from "../support/hubs.mjs";
 import { ROOT } from "../support/programs.mjs";
 import { run, scratchFile, serve, startRecorder } from "../support/throughline.mjs";
 
@@ -27,10 +28,10 @@ const PROVIDERS = {
     ],
   },
   "Amazon Cognito": {
-    scope: "shop/read",
+    scope: `${RESOURCE}/read`,
     keys: [{ ...KEY, alg: "RS256" }],
     cases: [
-      [{ aud: RESOURCE }, 200],
+      [{ aud: undefined }, 200],
       [{ aud: "https://other.example.com" }, 401],
       [{ client_id: "another" }, 401],
       [{ client_id: undefined }, 401],
@@ -91,13 +92,13 @@ async function start(t, name, more = "") {
   const flags = ["--config", scratchFile(t, "gate.toml", settings + more), "--openapi", document, "--base-url", issuer.url];
   const server = await serve(t, flags);
 
-  const post = async (changes = {}) => {
+  const post = async (changes = {}, message = /** @type {object} */ ({ method: "tools/list" })) => {
     const token = await new SignJWT({ ...JSON.parse(json), iss: issuer.url + real.pathname, ...changes })
       .setProtectedHeader({ alg: "RS256", kid: KEY.kid })
       .setExpirationTime("10m")
       .sign(privateKey);
     const headers = { "content-type": "application/json", authorization: `Bearer ${token}` };
-    return fetch(server.mcp, { method: "POST", headers, body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" }) });
+    return fetch(server.mcp, { method: "POST", headers, body: JSON.stringify({ jsonrpc: "2.0", id: 1, ...message }) });
   };
   return { server, flags, post };
 }
@@ -116,6 +117,13 @@ for (const [name, { scope, cases }] of Object.entries(PROVIDERS)) {
     }
   });
 }
+
+test("a person with too many groups for a token of Entra ID is told so, and so is the operator", async (t) => {
+  const { server, post } = await start(t, "Microsoft Entra ID", '\n[[rules]]\nclaims = { groups = "staff" }');
+  const answer = await post({ _claim_names: { groups: "src1" } }, { method: "tools/call", params: { name: "me" } });
+  assert.match(await answer.text(), /more than 200 groups/);
+  await until("the line in the log", () => server.output().includes("`_claim_names`"));
+});
 
 test("an application of Entra ID gets in by its role, once roles count as scopes", async (t) => {
   const { post } = await start(t, "Microsoft Entra ID", 'scope_claims = ["scp", "roles"]');

@@ -1,16 +1,17 @@
-// The program before a real Gitea, which is both the provider and the API. The file is the manual's own.
+// The program before a real Gitea, which is the API, and in one test the provider too. Each file is the manual's own.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UnauthorizedError } from "@modelcontextprotocol/client";
-import { call, refusal } from "../support/clients.mjs";
+import { call, connect, refusal } from "../support/clients.mjs";
 import { startGitea } from "../support/gitea.mjs";
+import { until } from "../support/hubs.mjs";
 import { ROOT } from "../support/programs.mjs";
 import { freePort } from "../support/servers.mjs";
 import { allow, callWithPython, launchBrowser, newPage, signInTypeScript } from "../support/sign-in.mjs";
-import { scratchFile, serve } from "../support/throughline.mjs";
+import { auditLines, run, scratchFile, serve } from "../support/throughline.mjs";
 
 const TOKEN_MS = 6000;
 const PASSWORD = "a-password-for-this-test";
@@ -45,26 +46,39 @@ const logIn = async (page, name, address) => {
 const person = (page, name) => async (address) => {
   await logIn(page, name, address);
   await page.locator("#authorize-app").click();
+  await page.locator(".account").waitFor();
+  await allow(page);
 };
 
 /** @param {{ data: { full_name: string }[] }} found */
 const names = (found) => found.data.map(({ full_name }) => full_name);
 
+/** @param {string} name */
+const basic = (name) => `Basic ${btoa(`${name}:${PASSWORD}`)}`;
+
+for (const name of ["bob", "carol", "dave"]) {
+  gitea.command(`admin user create --username ${name} --email ${name}@gitea.test --password ${PASSWORD} --must-change-password=false`);
+  await create("/user/repos", basic(name), { name: "diary", private: true });
+}
+
+/**
+ * The first file in a section of the manual.
+ * @param {string} heading
+ * @param {string} origin
+ */
+function example(heading, origin) {
+  const section = readFileSync(join(ROOT, "docs", "sign-in.md"), "utf8").split(`## ${heading}\n`)[1];
+  const [, file] = /```toml\n(.*?)```/s.exec(section) ?? assert.fail("The manual has no file.");
+  return file.replaceAll("https://git.example.com", gitea.url).replace("https://mcp.example.com", origin);
+}
+
 test("two users sign in at Gitea, and each sees only their own private repository", async (t) => {
-  for (const name of ["bob", "carol"]) {
-    gitea.command(`admin user create --username ${name} --email ${name}@gitea.test --password ${PASSWORD} --must-change-password=false`);
-    await create("/user/repos", `Basic ${btoa(`${name}:${PASSWORD}`)}`, { name: "diary", private: true });
-  }
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const application = { name: "MCP", confidential_client: true, redirect_uris: [`${origin}/oauth/callback`] };
   const { client_id, client_secret } = await create("/user/applications/oauth2", `token ${gitea.token}`, application);
 
-  const manual = readFileSync(join(ROOT, "docs", "sign-in.md"), "utf8");
-  const settings = (/```toml\n(.*?)```/s.exec(manual) ?? assert.fail("The manual has no file."))[1]
-    .replaceAll("https://git.example.com", gitea.url)
-    .replace("https://mcp.example.com", origin)
-    .replace('"mcp"', `"${client_id}"`);
+  const settings = example("A provider", origin).replace('"mcp"', `"${client_id}"`);
   const args = ["--config", scratchFile(t, "gitea.toml", settings)];
   const { mcp } = await serve(t, args, { port, env: { GIT_SECRET: client_secret } });
 
@@ -90,9 +104,53 @@ test("two users sign in at Gitea, and each sees only their own private repositor
   await t.test("a sign-in that Gitea has replaced leads to a new one, and not to an outage", async () => {
     const page = await newPage(t, browser);
     // Gitea remembers that bob has allowed this application.
-    await signInTypeScript(t, mcp, (address) => logIn(page, "bob", address));
+    await signInTypeScript(t, mcp, (address) => logIn(page, "bob", address).then(() => allow(page)));
     await sleep(TOKEN_MS);
     await assert.rejects(call(client, "repoSearch"), UnauthorizedError);
     assert.equal(saved.pagesOpened, 2);
   });
+});
+
+test("with no provider, users give their own tokens, and each sees only their own private repository", async (t) => {
+  /** @type {(name: string, scopes?: string[]) => Promise<{ id: number, sha1: string }>} */
+  const newToken = (name, scopes = ["read:user", "read:repository"]) => create(`/users/${name}/tokens`, basic(name), { name: scopes.join(), scopes });
+  const [bobs, carols, daves] = [await newToken("bob"), await newToken("carol"), await newToken("dave")];
+  const port = await freePort();
+  const file = scratchFile(t, "gitea.toml", `${example("Personal keys", `http://127.0.0.1:${port}`)}\n[audit]\nfile = "audit.jsonl"`);
+  const server = await serve(t, ["--config", file], { port });
+  assert.equal((await run(["check", "--config", file])).code, 0);
+
+  /** @type {(...keys: string[]) => import("../support/sign-in.mjs").Person} Each but the last is refused. */
+  const pasting = (...keys) => async (address) => {
+    const page = await newPage(t, browser);
+    await page.goto(address);
+    assert.equal(await page.getByRole("link", { name: "Get a key" }).getAttribute("href"), `${gitea.url}/user/settings/applications`);
+    for (const [index, key] of keys.entries()) {
+      if (index > 0) assert.match(await page.getByRole("alert").innerText(), /may lack the permission/);
+      await page.getByLabel("Your personal key").fill(key);
+      await page.keyboard.press("Enter");
+    }
+  };
+  const tooNarrow = await newToken("bob", ["read:repository"]);
+  const { client: bob, saved } = await signInTypeScript(t, server.mcp, pasting(tooNarrow.sha1, ` ${bobs.sha1} `));
+  const { client: carol } = await signInTypeScript(t, server.mcp, pasting(carols.sha1), { from: "sdk" });
+  const dave = await connect(t, server.mcp, { headers: { authorization: `token ${daves.sha1}` } });
+  for (const [name, client] of Object.entries({ bob, carol, dave })) assert.deepEqual(names(await call(client, "repoSearch")), [`${name}/diary`]);
+  assert.match(await refusal(bob, "repoGet", { owner: "carol", repo: "diary" }), /404/);
+  const subjects = () => auditLines(join(dirname(file), "audit.jsonl")).map(({ subject }) => subject).join();
+  await until("the calls in the audit file", () => subjects() === "bob,carol,dave,bob");
+  assert.ok(!(JSON.stringify(saved) + server.output()).includes(bobs.sha1));
+
+  // Gitea lists tokens only for a password, and that 401 says nothing about the key.
+  assert.match(await refusal(bob, "userGetTokens", { username: "bob" }), /401/);
+  assert.deepEqual(names(await call(bob, "repoSearch")), ["bob/diary"]);
+
+  for (const [name, { id }] of Object.entries({ bob: bobs, dave: daves })) {
+    const deleted = await fetch(`${gitea.url}/api/v1/users/${name}/tokens/${id}`, { method: "DELETE", headers: { authorization: basic(name) } });
+    assert.equal(deleted.status, 204);
+  }
+  await assert.rejects(call(bob, "repoSearch"), UnauthorizedError);
+  assert.equal(saved.pagesOpened, 2);
+  await assert.rejects(call(dave, "repoSearch"), /refused this key/);
+  assert.deepEqual(names(await call(carol, "repoSearch")), ["carol/diary"]);
 });

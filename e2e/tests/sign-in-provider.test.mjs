@@ -1,72 +1,27 @@
 // The program's `[sign_in]` with `oidc-provider`, the official clients, Chromium and Redis.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UnauthorizedError } from "@modelcontextprotocol/client";
+import { logInAtProvider, setUp, signInAs } from "../support/bridge.mjs";
 import { call, toolNames } from "../support/clients.mjs";
 import { until } from "../support/hubs.mjs";
-import { startOidcProvider } from "../support/oidc-provider.mjs";
 import { freePort, startRedis } from "../support/servers.mjs";
 import { allow, callWithPython, launchBrowser, newPage, signInTypeScript } from "../support/sign-in.mjs";
-import { run, scratchFile, serve, startRecorder } from "../support/throughline.mjs";
+import { run, serve, startRecorder } from "../support/throughline.mjs";
 
 /** @typedef {import("node:test").TestContext} TestContext */
 
 const browser = await launchBrowser();
 after(() => browser.close());
 
-const operation = (/** @type {string} */ operationId) => ({ operationId, responses: { 200: { description: "OK" } } });
-const DOCUMENT = JSON.stringify({
-  openapi: "3.1.0",
-  info: { title: "Who", version: "1" },
-  paths: { "/me": { get: operation("me") }, "/report": { get: operation("report") } },
-});
-
-/**
- * A provider, an API that asks it whose token it was sent, and a file for the program.
- * @param {TestContext} t
- * @param {{ tokenSeconds?: number }} [options]
- */
-async function setUp(t, { tokenSeconds } = {}) {
-  const port = await freePort();
-  const origin = `http://127.0.0.1:${port}`;
-  const accounts = { alice: { roles: ["staff"] }, bob: { roles: [] } };
-  const provider = await startOidcProvider({ accounts, tokenSeconds, redirectUris: [`${origin}/oauth/callback`] });
-  t.after(provider.stop);
-  const api = await startRecorder(t, async ({ headers: { authorization } }) => {
-    const { sub = null } = authorization ? await provider.introspect(authorization.replace("Bearer ", "")) : {};
-    return Response.json({ sub, echo: authorization });
-  });
-  const folder = dirname(scratchFile(t, "api.json", DOCUMENT));
-  const apiKeys = `openapi = "api.json"\nbase_url = "${api.url}"`;
-  const env = { ID_SECRET: provider.client.secret, API_KEY: "the-servers-own-key", STATE_KEY: "k".repeat(32) };
-
-  /**
-   * Writes the file, and gives the arguments that name it.
-   * @param {string} rest What follows the usual keys of `[sign_in]`.
-   * @param {{ top?: string, place?: string }} [parts]
-   */
-  function write(rest, { top = apiKeys, place = `issuer = "${provider.issuer}"` } = {}) {
-    const usual = `public_url = "${origin}"\n${place}\nclient_id = "mcp"\nclient_secret_env = "ID_SECRET"`;
-    writeFileSync(join(folder, "mcp.toml"), `${top}\n[sign_in]\n${usual}\n${rest}`);
-    return ["--config", join(folder, "mcp.toml")];
-  }
-  return { port, url: `${origin}/mcp`, provider, api, apiKeys, folder, env, write };
-}
-
 /** @type {(t: TestContext, name: string) => import("../support/sign-in.mjs").Person} */
-const person = (t, name) => async (address) => {
-  const page = await newPage(t, browser);
-  await page.goto(address);
-  await allow(page);
-  await page.getByLabel("Account").fill(name);
-  await page.getByRole("button").click();
-};
+const person = (t, name) => async (address) => signInAs(await newPage(t, browser), address, name);
 
 /**
  * Makes the client's next call fail with 401, so that it must refresh.
@@ -103,7 +58,7 @@ test("the server's own credentials need a rule, which sees the person's claims, 
   for (const rules of ["", '[[rules]]\nscopes = ["openid"]', `${staff}operations = ["me"]`]) {
     const { code, stderr } = await run(["serve", ...write(own + rules)], env);
     assert.equal(code, 1);
-    assert.match(stderr, /anyone with an account at the provider could call (the API|`report`).*`claims`/);
+    assert.match(stderr, /anyone with an account could call (the API|`report`).*`claims`/);
   }
   // An API whose document is late has no tools yet, and needs its rule all the same.
   const late = `[apis.a]\n${apiKeys}\n[apis.late]\nopenapi = "http://127.0.0.1:${await freePort()}/api.json"\nupstream.bearer_env = "API_KEY"`;
@@ -232,7 +187,8 @@ test("replicas on Redis under strain", async (t) => {
   /** @type {string[]} */
   const providerTokens = [];
   let duringRenewal = async () => {};
-  const relay = await startRecorder(t, async ({ headers, body }) => {
+  const relay = await startRecorder(t, async ({ method, headers, body }) => {
+    if (method !== "POST") return new Response(null, { status: 405 });
     const init = { method: "POST", headers: { authorization: String(headers.authorization) }, body: new URLSearchParams(String(body)) };
     const answer = await fetch(provider.tokenUrl, init);
     /** @type {any} */
@@ -241,7 +197,7 @@ test("replicas on Redis under strain", async (t) => {
     await duringRenewal();
     return Response.json(tokens, { status: answer.status });
   });
-  const args = write('scopes = ["openid"]\nsend_token = true\nredis_url_env = "REDIS_URL"\nrefresh_grace_seconds = 30', {
+  const args = write('scopes = ["openid"]\nsend_token = true\nredis_url_env = "REDIS_URL"', {
     top: `state_key_env = "STATE_KEY"\n${apiKeys}`,
     place: `authorize_url = "${provider.issuer}/auth"\ntoken_url = "${relay.url}/token"`,
   });
@@ -259,20 +215,18 @@ test("replicas on Redis under strain", async (t) => {
       }),
     );
   const code_verifier = "v".repeat(43);
-  /** Takes bob through the pages, and gives the one at which his browser stops. */
+  /** Takes bob through the pages, and gives the one that follows the provider's. */
   const authorize = async () => {
     const address = new URL(saved.page);
     address.searchParams.set("code_challenge", createHash("sha256").update(code_verifier).digest("base64url"));
     const page = await newPage(t, browser);
     await page.goto(address.href);
     await allow(page);
-    await page.getByLabel("Account").fill("bob");
-    await page.getByRole("button").click();
-    await page.waitForURL(/\/(back|oauth\/callback)\?/);
+    await logInAtProvider(page, "bob");
     return page;
   };
 
-  await t.test("with a grace, parallel refreshes all succeed", async () => {
+  await t.test("parallel refreshes all succeed", async () => {
     const answers = await race({ grant_type: "refresh_token", refresh_token: saved.tokens.refresh_token });
     assert.deepEqual(answers.filter(({ access_token }) => !access_token), []);
     Object.assign(saved.tokens, answers[7]);
@@ -280,7 +234,9 @@ test("replicas on Redis under strain", async (t) => {
   });
 
   await t.test("of racing redemptions one wins and is then ended, and its token soon costs Redis nothing", async () => {
-    const code = String(new URL((await authorize()).url()).searchParams.get("code"));
+    const page = await authorize();
+    await Promise.all([page.waitForURL(/\/back\?/), allow(page)]);
+    const code = String(new URL(page.url()).searchParams.get("code"));
     const winners = (await race({ grant_type: "authorization_code", code, code_verifier })).filter(({ error }) => !error);
     assert.equal(winners.length, 1);
     const errors = async (/** @type {Record<string, string>} */ form) =>
@@ -340,6 +296,7 @@ test("settings that cannot work stop the start, and `check` finds them too", asy
     [`[gate]\nissuer = "${provider.issuer}"`, {}, /takes the place of the gate/],
     ['redis_url_env = "REDIS_URL"', {}, /give `state_key_env`/],
     ["refresh_grace_seconds = 61", {}, /`refresh_grace_seconds` must be 60 or less/],
+    ['[sign_in.personal_key]\ncheck = "me"\nsubject = "sub"', {}, /`issuer` is for a provider/],
     ['ca_file = "absent.pem"', {}, /`ca_file`.*absent.pem/],
     ["", { place: `token_url = "${provider.tokenUrl}"` }, /either `issuer`, or both/],
     ["", { place: `issuer = "${provider.issuer}/realm"` }, /publishes no metadata/],

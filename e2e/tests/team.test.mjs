@@ -108,7 +108,7 @@ test("a token for another audience is logged once, with the audience that was ex
   }
   await server.stop();
   assert.deepEqual(server.output().match(/(?<=the gate refused a request: ).*(?= \()/g), [
-    `the token is for another audience; \`audience\` in \`[gate]\` expects \`${RESOURCE}\``,
+    `the token is for another audience; \`audience\` expects \`${RESOURCE}\``,
     "the token is not a signed JSON Web Token",
   ]);
   for (const secret of [...stray.split("."), "opaque-token"]) assert.ok(!server.output().includes(secret));

@@ -46,14 +46,18 @@ pub(crate) async fn load(
     let (mut api, copy) = if fetch::is_url(place) {
         let url = fetch::parse_url(place, "the document's address")?;
         // A certificate or a proxy that cannot be used is not the fault of the document's server.
-        network.client_for(&url)?;
+        let fetcher = network.fetcher_for(&url);
+        fetcher.prepare(&url)?;
+        let credentials = if network.is_the_api(&url) {
+            headers.clone()
+        } else {
+            HeaderMap::new()
+        };
         match origin {
-            Origin::Network => {
-                match download(url, settings.base_url.as_deref(), &headers, &network).await {
-                    Ok((api, copy)) => (api, Some(copy.into())),
-                    Err(cause) => return Ok(Loaded::Unavailable(cause)),
-                }
-            }
+            Origin::Network => match download(url, &credentials, &fetcher).await {
+                Ok((api, copy)) => (api, Some(copy.into())),
+                Err(cause) => return Ok(Loaded::Unavailable(cause)),
+            },
             Origin::Kept(Some(copy)) => (copy.read().await, None),
             Origin::Kept(None) => {
                 return Ok(Loaded::Unavailable("its document has not arrived".into()));

@@ -9,12 +9,13 @@ use throughline::{
     __private::{download_problem, from_download},
     OpenApiTools,
 };
+use throughline_base::client::{Bounds, Fetcher, Redirects};
 use url::Url;
 
-use crate::{fetch::Download, network::NetworkSettings};
-
-const MOST_BYTES: usize = 64 << 20;
-const DOWNLOAD_TIME: Duration = Duration::from_secs(30);
+const BOUNDS: Bounds = Bounds {
+    bytes: 64 << 20,
+    time: Duration::from_secs(30),
+};
 /// For all the files that a downloaded document refers to, together.
 const NEIGHBOURS_TIME: Duration = Duration::from_secs(120);
 
@@ -65,42 +66,26 @@ impl PartialEq for Downloaded {
     }
 }
 
+/// `credentials` go only to the origin of `url`.
 pub(crate) async fn download(
     url: Url,
-    base_url: Option<&str>,
-    headers: &HeaderMap,
-    network: &NetworkSettings,
+    credentials: &HeaderMap,
+    fetcher: &Fetcher,
 ) -> Result<(OpenApiTools, Downloaded), String> {
-    let base_url = base_url.and_then(|text| Url::parse(text).ok());
-    let is_the_api = base_url.is_some_and(|base| base.origin() == url.origin());
-    let credentials_for = |other: &Url| match is_the_api && other.origin() == url.origin() {
-        true => headers.clone(),
-        false => HeaderMap::new(),
-    };
-    // Otherwise another server could spend the certificate by a redirect to the API, and then on
-    // each file that the answer refers to.
-    let network = &match is_the_api {
-        true => network.clone(),
-        false => network.clone().without_client_cert(),
-    };
-    let download = Download {
-        url: &url,
-        credentials: credentials_for(&url),
-        network,
-        most_bytes: MOST_BYTES,
-        time: DOWNLOAD_TIME,
-    };
-    let root = download.run().await?;
-    let mut neighbours = BTreeMap::new();
-    let neighbour = async |url: &Url| {
-        let credentials = credentials_for(url);
-        let download = Download {
-            url,
-            credentials,
-            ..download
+    let root = fetcher
+        .download(&url, credentials, Redirects::Anywhere, BOUNDS)
+        .await?;
+    let (mut neighbours, none) = (BTreeMap::new(), HeaderMap::new());
+    let neighbour = async |other: &Url| {
+        let credentials = if other.origin() == url.origin() {
+            credentials
+        } else {
+            &none
         };
-        let answer = download.run_on_origin().await;
-        neighbours.insert(url.clone(), answer.clone());
+        let answer = fetcher
+            .download(other, credentials, Redirects::OnOrigin, BOUNDS)
+            .await;
+        neighbours.insert(other.clone(), answer.clone());
         answer
     };
     let api = tokio::time::timeout(

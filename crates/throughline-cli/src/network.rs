@@ -1,18 +1,11 @@
 //! How the program reaches other servers: the environment's proxy, and the certificates of `[upstream]`.
 
-use axum::BoxError;
-use throughline::{
-    __private::{ClientCert, HttpClient, Network, http_client},
-    OpenApiTools,
-};
+use throughline::OpenApiTools;
+use throughline_base::{ClientCert, Network, client::Fetcher};
 use url::{Origin, Url};
 
-use crate::{
-    config::{Api, Config},
-    purpose::Purpose,
-};
+use crate::{config::Api, purpose::Purpose};
 
-#[derive(Clone, Default)]
 pub(crate) struct NetworkSettings {
     network: Network,
     /// The origin of `base_url`. Only a download from there gets the client certificate.
@@ -47,27 +40,19 @@ impl NetworkSettings {
         })
     }
 
-    pub(crate) fn for_issuer(config: &Config) -> Self {
-        let ca_file = config.gate.ca_file.as_ref();
-        let network = Network {
-            uses_proxy: true,
-            ca_file: ca_file.or(config.top.upstream.ca_file.as_ref()).cloned(),
-            ..Network::default()
-        };
-        Self { network, api: None }
+    /// Whether this address is on the origin of `base_url`.
+    pub(crate) fn is_the_api(&self, url: &Url) -> bool {
+        self.api == Some(url.origin())
     }
 
-    /// The same settings, for downloads that must not use the API's credentials.
-    pub(crate) fn without_client_cert(self) -> Self {
-        Self { api: None, ..self }
-    }
-
-    pub(crate) fn client_for(&self, url: &Url) -> Result<HttpClient, BoxError> {
-        let mut network = self.network.clone();
-        if self.api != Some(url.origin()) {
-            network.client_cert = None;
+    /// For the document at this address, and the files that it refers to. Unless the API itself serves it, they
+    /// get no client certificate. Another server could otherwise spend that by a redirect to the API.
+    pub(crate) fn fetcher_for(&self, url: &Url) -> Fetcher {
+        let fetcher = Fetcher::new(self.network.clone());
+        match self.is_the_api(url) {
+            true => fetcher.certified_to(url.origin()),
+            false => fetcher,
         }
-        Ok(http_client(&url.as_str().parse()?, &network)?)
     }
 
     /// A command that calls nothing needs neither the proxy nor the private key.

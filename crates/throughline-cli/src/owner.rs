@@ -1,7 +1,7 @@
 //! With neither a gate nor `allow_anonymous`, the program serves only the person who runs it. Loopback
 //! alone does not ensure that, since a proxy and the machine's other users can connect there too.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use axum::response::{IntoResponse, Response};
 use http::{
@@ -68,19 +68,12 @@ impl Peer {
     }
 }
 
+/// `host` may have a port.
 pub(crate) fn is_loopback_host(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority
-            .host()
-            .trim_matches(['[', ']'])
-            .to_ascii_lowercase();
-        let is_name = name == "localhost" || name.ends_with(".localhost");
-        !host.contains('@')
-            && (is_name
-                || name
-                    .parse()
-                    .is_ok_and(|address: IpAddr| address.is_loopback()))
-    })
+    !host.contains('@')
+        && host
+            .parse::<Authority>()
+            .is_ok_and(|authority| throughline_base::url::is_loopback(authority.host()))
 }
 
 #[cfg(not(target_os = "linux"))]

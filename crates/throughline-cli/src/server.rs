@@ -153,11 +153,11 @@ async fn entrance(config: &Config, purpose: Purpose) -> Result<Mcp, BoxError> {
 }
 
 pub(crate) fn build(mcp: Mcp) -> Result<App, BoxError> {
-    mcp.build().map_err(explain)
+    mcp.build().map_err(|error| explain(&error))
 }
 
 /// The library's mistakes in the program's words, one to a line.
-pub(crate) fn explain(error: BuildError) -> BoxError {
+pub(crate) fn explain(error: &BuildError) -> BoxError {
     let lines: Vec<_> = error.__problems().iter().map(in_terms_of_flags).collect();
     lines.join("\n").into()
 }

@@ -1,8 +1,8 @@
-//! `[sign_in]`: the bridge, through which people sign in at a provider.
+//! `[sign_in]`: the bridge, through which people sign in at a provider or with their own keys.
 
 use axum::{BoxError, Extension};
 use throughline::{App, Mcp, Principal, Router};
-use throughline_sign_in::{Provider, SignIn};
+use throughline_sign_in::{PersonalKey, Provider, SignIn};
 
 use crate::{
     config::{self, Api, Config, secret},
@@ -23,12 +23,19 @@ pub(crate) fn check(config: &Config, purpose: Purpose) -> Result<(), String> {
         "--allow-anonymous (`allow_anonymous`) contradicts it; remove one"
     } else if config.all_apis().any(|api| api.upstream.exchanges_tokens()) {
         "`token_exchange` needs the tokens of `[gate]`; use `send_token` or `client_credentials`"
+    } else if let Some(key) = written
+        .first_key_of_provider()
+        .filter(|_| written.personal_key.is_some())
+    {
+        &format!(
+            "`{key}` is for a provider, and `[sign_in.personal_key]` takes the place of one; remove one"
+        )
     } else if written.redis_url_env.is_some() && written.folder.is_some() {
         "give `folder` or `redis_url_env`, and not both"
     } else if written.redis_url_env.is_some() && config.state_key_env.is_none() {
         "replicas that share Redis must share a key too; give `state_key_env` at the top of the file"
     } else if let Some(api) = unguarded_api(config).filter(|_| purpose == Purpose::Http) {
-        &api.blame("anyone with an account at the provider could call the API with the server's own credentials; say who may, with `claims` in a `[[rules]]`")
+        &api.blame("anyone with an account could call the API with the server's own credentials; say who may, with `claims` in a `[[rules]]`")
     } else {
         return Ok(());
     };
@@ -60,29 +67,60 @@ pub(crate) async fn build(mcp: Mcp, config: &Config) -> Result<App, BoxError> {
         return server::build(mcp);
     };
     let sign_in = settings(written, config).map_err(blame)?;
-    let bridge = sign_in.__open(&mcp).await.map_err(blame)?;
-    Ok(server::build(bridge.prepare(mcp))?.__with_front(bridge))
+    sign_in.build(mcp).await.map_err(explain)
 }
 
-/// Tries all but the store, which a running server may hold.
-pub(crate) async fn try_provider(config: &Config) -> Result<(), String> {
+/// [`build`], but it leaves the store alone, which a running server may hold.
+pub(crate) async fn try_build(mcp: Mcp, config: &Config) -> Result<App, BoxError> {
     match &config.sign_in {
-        Some(written) => (settings(written, config).map_err(blame)?.__check().await).map_err(blame),
-        None => Ok(()),
+        Some(written) => {
+            (settings(written, config).map_err(blame)?.check(mcp).await).map_err(explain)
+        }
+        None => server::build(mcp),
     }
 }
 
+fn explain(error: throughline_sign_in::Error) -> BoxError {
+    error
+        .of_application()
+        .map_or_else(|| blame(&error).into(), server::explain)
+}
+
 fn settings(written: &config::SignIn, config: &Config) -> Result<SignIn, String> {
-    let read = |key: &str, variable: &Option<String>| {
-        let value = variable.as_ref().map(|name| secret(name, Purpose::Http));
-        value
-            .transpose()
-            .map_err(|cause| format!("`{key}`: {cause}"))
+    let mut sign_in = match &written.personal_key {
+        Some(key) => SignIn::with_personal_key(&written.public_url, personal_key(key)),
+        None => SignIn::with_provider(&written.public_url, provider(written)?),
     };
+    sign_in = written.folder.iter().fold(sign_in, SignIn::folder);
+    sign_in = read("redis_url_env", &written.redis_url_env)?
+        .iter()
+        .fold(sign_in, SignIn::redis);
+    sign_in = read("state_key_env", &config.state_key_env)?
+        .iter()
+        .fold(sign_in, SignIn::key);
+    sign_in = written
+        .refresh_grace_seconds
+        .into_iter()
+        .fold(sign_in, SignIn::refresh_grace_seconds);
+    if written.metadata_documents == Some(false) {
+        sign_in = sign_in.without_metadata_documents();
+    }
+    Ok(sign_in)
+}
+
+fn personal_key(written: &config::PersonalKey) -> PersonalKey {
+    let mut key = PersonalKey::new(&written.check, &written.subject);
+    key = written.header.iter().fold(key, PersonalKey::header);
+    key = written.prefix.iter().fold(key, PersonalKey::prefix);
+    written.help_url.iter().fold(key, PersonalKey::help_url)
+}
+
+fn provider(written: &config::SignIn) -> Result<Provider, String> {
+    let id = written.client_id.as_ref().ok_or("give the `client_id` that the provider gave you, or `[sign_in.personal_key]` in place of a provider");
     let mut provider = match (&written.issuer, &written.authorize_url, &written.token_url) {
-        (Some(issuer), None, None) => Provider::discover(issuer, &written.client_id),
-        (None, Some(authorize), Some(token)) => Provider::new(authorize, token, &written.client_id),
-        _ => return Err("give either `issuer`, or both `authorize_url` and `token_url`".into()),
+        (Some(issuer), None, None) => Provider::discover(issuer, id?),
+        (None, Some(authorize), Some(token)) => Provider::new(authorize, token, id?),
+        _ => return Err("give either `issuer`, or both `authorize_url` and `token_url`, or `[sign_in.personal_key]`".into()),
     };
     let client_secret = read("client_secret_env", &written.client_secret_env)?;
     provider = client_secret.iter().fold(provider, Provider::client_secret);
@@ -98,22 +136,14 @@ fn settings(written: &config::SignIn, config: &Config) -> Result<SignIn, String>
     if written.sends_token() {
         provider = provider.send_token();
     }
+    Ok(provider.proxy_from_env())
+}
 
-    let mut sign_in = SignIn::with_provider(&written.public_url, provider.proxy_from_env());
-    sign_in = written.folder.iter().fold(sign_in, SignIn::folder);
-    sign_in = read("redis_url_env", &written.redis_url_env)?
-        .iter()
-        .fold(sign_in, SignIn::redis);
-    sign_in = read("state_key_env", &config.state_key_env)?
-        .iter()
-        .fold(sign_in, SignIn::key);
-    if let Some(seconds) = written.refresh_grace_seconds {
-        sign_in = sign_in.refresh_grace_seconds(seconds);
-    }
-    if written.metadata_documents == Some(false) {
-        sign_in = sign_in.without_metadata_documents();
-    }
-    Ok(sign_in)
+fn read(key: &str, variable: &Option<String>) -> Result<Option<String>, String> {
+    let value = variable.as_ref().map(|name| secret(name, Purpose::Http));
+    value
+        .transpose()
+        .map_err(|cause| format!("`{key}`: {cause}"))
 }
 
 fn blame(problem: impl std::fmt::Display) -> String {

@@ -3,7 +3,10 @@
 use std::{fmt, path::PathBuf, sync::Arc};
 
 use http::header::COOKIE;
-use throughline::{__private::Front, App, Mcp};
+use throughline::{
+    App, Mcp,
+    front::{self, Entrance},
+};
 use url::Url;
 
 use crate::{
@@ -13,7 +16,7 @@ use crate::{
         Attempts, Authority, Bridge, CALLBACK, Consent, ConsentPage, default_consent_page,
     },
     grants::{Grants, Tickets, renewal::Renewer},
-    identity::{Provider, login::Login, provider::Connection},
+    identity::{PersonalKey, Provider, key::Checker, login::Login, provider::Connection},
     store::{MOST_RECORDS, Place, Store},
 };
 
@@ -22,6 +25,7 @@ const MOST_GRACE_SECONDS: u64 = 60;
 enum Source {
     LoginPage(String),
     Provider(Box<Provider>),
+    PersonalKey(PersonalKey),
 }
 
 /// Puts an OAuth authorization server before an MCP endpoint.
@@ -61,6 +65,15 @@ impl SignIn {
         Self::new(public_url.into(), Source::Provider(Box::new(provider)))
     }
 
+    /// People give their own key for the API: on the consent page, or in a header if their client can set one.
+    /// The API's own permissions then decide, and the gate gets a [`Principal`](throughline::Principal).
+    ///
+    /// The key goes to the application, and to documents that are the
+    /// [same resource](https://docs.rs/throughline/latest/throughline/struct.OpenApiTools.html#method.same_resource).
+    pub fn with_personal_key(public_url: impl Into<String>, key: PersonalKey) -> Self {
+        Self::new(public_url.into(), Source::PersonalKey(key))
+    }
+
     fn new(public_url: String, source: Source) -> Self {
         Self {
             public_url,
@@ -69,7 +82,7 @@ impl SignIn {
             key: None,
             documents: Some(Documents::on_the_internet()),
             consent_page: Arc::new(default_consent_page),
-            refresh_grace_seconds: 0,
+            refresh_grace_seconds: MOST_GRACE_SECONDS,
             most_records: MOST_RECORDS,
             clock: Arc::new(system_time),
         }
@@ -96,22 +109,23 @@ impl SignIn {
         self
     }
 
-    /// Stops offering client ID metadata documents, so that clients register instead. Use it on a server
-    /// that cannot connect to the internet directly, since those documents are never fetched through a proxy.
+    /// Never fetches a client ID metadata document, so that clients register instead. Without this, they are
+    /// told to do so once a document could not be fetched.
     pub fn without_metadata_documents(mut self) -> Self {
         self.documents = None;
         self
     }
 
     /// For this long after a refresh, the refresh token that it spent is answered with the current
-    /// generation's tokens. Use it for clients that send several refreshes at once. A thief who uses a token
-    /// within that time is not noticed then. At most 60. Default: 0, so any second use ends the grant.
+    /// generation's tokens, since clients send several refreshes at once. A thief who uses a token within that
+    /// time is not noticed then. With 0, any second use ends the grant. Default, and at most: 60.
     pub fn refresh_grace_seconds(mut self, seconds: u64) -> Self {
         self.refresh_grace_seconds = seconds;
         self
     }
 
-    /// Replaces the consent page. `page` gives a whole HTML document, which must hold [`Consent::form`].
+    /// Replaces the consent page. `page` gives a whole HTML document, which must hold [`Consent::form`]
+    /// and show any [`Consent::account`].
     /// MCP also requires it to show the client's name, [`Consent::redirect_uri`] and any
     /// [`Consent::provider_scopes`]. It may use styles, images and fonts from this origin, and no script.
     pub fn consent_page(
@@ -130,10 +144,33 @@ impl SignIn {
     /// If an option is wrong, the router has no gate, the store cannot be used, or [`Mcp::build`] fails.
     /// A provider that is down is only logged.
     pub async fn build(self, mcp: Mcp) -> Result<App, Error> {
-        let bridge = self.__open(&mcp).await?;
-        let app = bridge.prepare(mcp).build();
-        let app = app.map_err(|error| Error::new(error.to_string()))?;
-        Ok(app.__with_front(bridge))
+        let bridge = self.open(Entrance::from(&mcp)).await?;
+        Ok(front::build(mcp, Arc::new(bridge))?)
+    }
+
+    /// Finds the mistakes that [`build`](Self::build) would, but leaves the store alone, which a running server
+    /// may hold. Nobody can sign in to the `App` that it gives.
+    ///
+    /// # Errors
+    ///
+    /// As `build`, and also if a provider is down.
+    pub async fn check(self, mut mcp: Mcp) -> Result<App, Error> {
+        self.check_grace()?;
+        let callback = self.callback()?;
+        match self.source {
+            Source::Provider(provider) => {
+                Connection::open(*provider, callback, self.clock)
+                    .await?
+                    .reach()
+                    .await?
+            }
+            Source::PersonalKey(key) => {
+                let format = Checker::new(key, self.clock).map_err(blame_key)?.format;
+                mcp = front::checking_with(mcp.forward_credential(format.header), format.check);
+            }
+            Source::LoginPage(page) => drop(Login::new(page, &self.public_url, Vec::new())?),
+        }
+        Ok(mcp.build()?)
     }
 
     fn check_grace(&self) -> Result<(), Error> {
@@ -156,86 +193,70 @@ impl SignIn {
         Ok(url)
     }
 
-    /// For the `throughline` program: checks the public URL and the provider, and leaves the store alone.
-    #[doc(hidden)]
-    pub async fn __check(self) -> Result<(), Error> {
+    async fn open(self, entrance: Entrance) -> Result<Bridge, Error> {
         self.check_grace()?;
         let callback = self.callback()?;
-        if let Source::Provider(provider) = self.source {
-            Connection::open(*provider, callback, self.clock)
-                .await?
-                .reach()
-                .await?;
-        }
-        Ok(())
-    }
-
-    /// For the `throughline` program, which builds `mcp` itself.
-    #[doc(hidden)]
-    pub async fn __open(self, mcp: &Mcp) -> Result<Arc<dyn Front>, Error> {
-        self.check_grace()?;
-        let callback = self.callback()?;
-        if !mcp.__has_gate() {
+        if !entrance.has_gate {
             return Err(Error::new(
                 "no client would be asked to sign in, because the router has no gate; add `mcp_gate`",
             ));
         }
-        let (origin, path) = (
-            callback.origin().ascii_serialization(),
-            mcp.__path().to_owned(),
-        );
-        let resource = format!("{origin}{path}");
-        let mut credentials = mcp.__credential_headers().to_vec();
+        let (origin, clock) = (callback.origin().ascii_serialization(), self.clock);
+        let resource = format!("{origin}{}", entrance.path);
+        let mut credentials = entrance.credentials;
         let takes_cookies = credentials.contains(&COOKIE);
-        if matches!(self.source, Source::LoginPage(_)) && !takes_cookies {
-            credentials.push(COOKIE);
-        }
 
         // Every key depends on the resource, so nothing that is sealed here opens at another server that
         // has the same secret. Grants depend on who named their subjects too.
-        let clock = self.clock;
-        let opening = Store::open(
-            self.place,
-            self.key,
-            &resource,
-            self.most_records,
-            clock.clone(),
-        );
-        let (authority, grants, key) = match self.source {
+        let open_grants = async |namer: &str| {
+            let (store, key) = Store::open(
+                self.place,
+                self.key,
+                &resource,
+                self.most_records,
+                clock.clone(),
+            )
+            .await?;
+            let key = key.derive(&resource);
+            Ok::<_, Error>((
+                Arc::new(Grants::new(store, &key.derive(namer), self.most_records)),
+                key,
+            ))
+        };
+        let (authority, (grants, key)) = match self.source {
             Source::LoginPage(page) => {
+                credentials.extend((!takes_cookies).then_some(COOKIE));
                 let login = Login::new(page, &origin, credentials.clone())?;
-                let (store, key) = opening.await?;
-                let key = key.derive(&resource);
-                let grants = Arc::new(Grants::new(store, &key.derive("login"), self.most_records));
-                (Authority::Login(login), grants, key)
+                (Authority::Login(login), open_grants("login").await?)
             }
             Source::Provider(provider) => {
                 let provider =
                     Arc::new(Connection::open(*provider, callback, clock.clone()).await?);
-                let (store, key) = opening.await?;
-                let key = key.derive(&resource);
-                let grants = Arc::new(Grants::new(
-                    store,
-                    &key.derive(provider.name()),
-                    self.most_records,
-                ));
-                let renewer = Renewer {
-                    grants: grants.clone(),
-                    provider,
-                    clock: clock.clone(),
-                };
-                (Authority::Provider(renewer), grants, key)
+                let (grants, key) = open_grants(provider.name()).await?;
+                (
+                    Authority::Provider(Renewer::new(grants.clone(), provider, clock.clone())),
+                    (grants, key),
+                )
+            }
+            Source::PersonalKey(key) => {
+                let checker = Checker::new(key, clock.clone()).map_err(blame_key)?;
+                let header = &checker.format.header;
+                credentials.extend((!credentials.contains(header)).then(|| header.clone()));
+                (
+                    Authority::Key(checker.into()),
+                    open_grants("personal key").await?,
+                )
             }
         };
-        let bridge = Bridge {
+        Ok(Bridge {
             origin,
-            path,
+            path: entrance.path,
             resource,
             credentials,
             takes_cookies,
             authority,
             registry: Registry::new(&key),
-            documents: self.documents,
+            documents: self.documents.map(Arc::new),
             grants,
             tickets: Tickets::new(&key),
             refresh_grace_seconds: self.refresh_grace_seconds,
@@ -243,8 +264,7 @@ impl SignIn {
             attempts: Attempts::new(),
             consent_page: self.consent_page,
             clock,
-        };
-        Ok(Arc::new(bridge))
+        })
     }
 
     /// For tests: gives the seconds since 1970.
@@ -267,6 +287,10 @@ impl SignIn {
         self.documents = Some(Documents::new(resolver, connector));
         self
     }
+}
+
+fn blame_key(problem: String) -> Error {
+    Error::new(format!("the personal key: {problem}"))
 }
 
 impl fmt::Debug for SignIn {

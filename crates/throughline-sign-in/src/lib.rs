@@ -1,8 +1,8 @@
 //! Lets hosted MCP clients sign in with the login or the provider that a team already has.
 //!
 //! To the client, the bridge is an OAuth 2.1 authorization server. It has no users and no passwords.
-//! It learns who the person is from [the application's own login](SignIn::with_login), or from
-//! [a provider](SignIn::with_provider).
+//! It learns who the person is from [the application's own login](SignIn::with_login), from
+//! [a provider](SignIn::with_provider), or from [their own key for the API](SignIn::with_personal_key).
 //!
 //! ```no_run
 //! use axum::Extension;
@@ -44,7 +44,7 @@ mod store;
 pub use base::Error;
 pub use builder::SignIn;
 pub use endpoints::Consent;
-pub use identity::{Credential, Provider, login_route};
+pub use identity::{Credential, PersonalKey, Provider, login_route};
 
 #[cfg(all(doctest, feature = "redis"))]
 #[doc = include_str!("../../../docs/sign-in.md")]

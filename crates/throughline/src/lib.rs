@@ -44,6 +44,7 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `hub` | The methods of a SignalR hub as tools: `Router::hub` |
+//! | `jwt` | A gate that verifies an issuer's JSON Web Tokens: the module `jwt` |
 //! | `metrics` | Counts of calls, through the `metrics` crate: `Mcp::metrics` |
 //! | `openapi` | The operations of an OpenAPI document as tools: `Mcp::openapi` |
 //! | `rate-limit` | A limit on each caller's calls: `Mcp::calls_per_minute` |
@@ -70,6 +71,8 @@ mod server;
 mod source;
 mod transport;
 
+#[cfg(feature = "jwt")]
+pub use access::jwt;
 pub use access::{Anonymous, OAuth, Principal, Visibility};
 pub use catalogue::{Catalogue, Rule, Tool};
 #[cfg(feature = "remote")]
@@ -78,7 +81,7 @@ pub use execute::{
     Answers, InputRequired, Progress, ToolCall,
     result::{Content, Messages},
 };
-pub use host::{App, AppFuture, BuildError, Mcp, testing};
+pub use host::{App, AppFuture, BuildError, Mcp, front, testing};
 pub use limits::Limits;
 #[cfg(feature = "upstream-oauth")]
 pub use operation::UpstreamOAuth;
@@ -102,11 +105,7 @@ pub mod __private {
     pub use serde_json;
 
     pub use crate::__forward_to_router as forward_to_router;
-    #[cfg(feature = "upstream-oauth")]
-    pub use crate::execute::replay::UnknownToClient;
-    #[cfg(feature = "remote")]
-    pub use crate::execute::replay::{HttpClient, http_client};
-    pub use crate::operation::{ClientCert, Network, Problem, headers::is_credential};
+    pub use crate::operation::{Problem, headers::is_credential};
     #[cfg(feature = "hub")]
     pub use crate::source::annotation::hub;
     pub use crate::source::annotation::{
@@ -116,6 +115,4 @@ pub mod __private {
     #[cfg(all(feature = "openapi", feature = "remote"))]
     pub use crate::source::openapi::{KeptFile, download_problem, from_download};
     pub use crate::source::routing::private::*;
-    #[cfg(feature = "remote")]
-    pub use crate::{execute::replay::FixedClients, host::Front};
 }

@@ -12,21 +12,10 @@ use axum_login::{AuthSession, AuthUser, AuthnBackend};
 use serde::Deserialize;
 use tokio::sync::RwLock;
 
+use crate::page;
+
 /// Both accounts have this password. A real application keeps a hash of each user's own.
 const PASSWORD: &str = "password";
-
-const LOGIN_PAGE: &str = r#"<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Bookmarks</title>
-<h1>Log in to Bookmarks</h1>
-<form method="post">
-  <p><label>Name <input name="name" autocomplete="username" required></label>
-  <p><label>Password <input name="password" type="password" required></label>
-  <p><button>Log in</button>
-</form>
-</html>"#;
 
 type Auth = AuthSession<Accounts>;
 
@@ -88,8 +77,8 @@ fn exists(name: &str) -> bool {
     matches!(name, "alice" | "root")
 }
 
-pub(crate) async fn login_page() -> Html<&'static str> {
-    Html(LOGIN_PAGE)
+pub(crate) async fn login_page(auth: Auth) -> Html<String> {
+    page::login(auth.user().await, "", "")
 }
 
 #[derive(Deserialize)]
@@ -101,16 +90,18 @@ pub(crate) async fn log_in(
     auth: Auth,
     Query(onward): Query<Onward>,
     Form(login): Form<Login>,
-) -> Result<Redirect, (StatusCode, &'static str)> {
+) -> Result<Redirect, (StatusCode, Html<String>)> {
+    let (name, before) = (login.name.clone(), auth.user().await);
+    let again = |status, problem| (status, page::login(before.clone(), &name, problem));
     let Ok(Some(user)) = auth.authenticate(login).await else {
-        return Err((
+        return Err(again(
             StatusCode::UNAUTHORIZED,
             "The name or the password is wrong.",
         ));
     };
     let saved = auth.login(&user).await;
     saved.map_err(|_| {
-        (
+        again(
             StatusCode::INTERNAL_SERVER_ERROR,
             "The session could not be saved.",
         )

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod bookmarks;
+mod page;
 
 use std::{env, process::ExitCode};
 
@@ -23,7 +24,8 @@ use throughline::Principal;
 use throughline_sign_in::{Credential, SignIn, login_route};
 use tower_sessions::Session;
 
-/// Tool calls carry the session that allowed them, so logging out disconnects the client too.
+/// Tool calls carry the session that allowed them. So logging out disconnects the client, and so does
+/// logging in as someone else.
 async fn credential((user, session): (User, Session)) -> Result<Credential, StatusCode> {
     let id = session.id().ok_or(StatusCode::UNAUTHORIZED)?;
     Ok(Credential::cookie(Principal::new(user.name), "id", id))
@@ -60,7 +62,9 @@ async fn serve() -> Result<(), BoxError> {
     // End.
 
     println!("Give an MCP client the address {public_url}/mcp");
-    println!("Log in as alice or root, with the password `password`.");
+    println!(
+        "Log in as alice or root, with the password `password`. Log out at {public_url}/login"
+    );
     axum::serve(listener, app.into_make_service())
         .with_graceful_shutdown(sample_support::shutdown_signal())
         .await?;

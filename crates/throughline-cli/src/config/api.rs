@@ -109,6 +109,14 @@ impl Upstream {
             || self.oauth.is_some()
     }
 
+    /// Whether a credential of the server's goes into this header.
+    pub(super) fn sets_header(&self, name: &str) -> bool {
+        let has_bearer = self.bearer_env.is_some() || self.oauth.is_some();
+        (has_bearer && name.eq_ignore_ascii_case("authorization"))
+            || (self.header_env.keys().chain(self.headers.keys()))
+                .any(|own| own.eq_ignore_ascii_case(name))
+    }
+
     pub(crate) fn exchanges_tokens(&self) -> bool {
         (self.oauth.as_ref()).is_some_and(|oauth| oauth.grant == Grant::TokenExchange)
     }

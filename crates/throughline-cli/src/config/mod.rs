@@ -27,7 +27,7 @@ pub(crate) use self::{
     rule::Rule,
     secret::secret,
     select::Select,
-    sign_in::SignIn,
+    sign_in::{PersonalKey, SignIn},
 };
 
 const MOST_BYTES: u64 = 4 << 20;
@@ -64,9 +64,9 @@ pub(crate) struct Config {
     /// The API that the flags and the top level of the file describe. It has no name.
     #[serde(skip)]
     pub(crate) top: Api,
-    /// Fetched once for these settings, and handed on by a reload that leaves the gate as it is.
+    /// Made once for these settings, and handed on by a reload that leaves the gate as it is.
     #[serde(skip)]
-    pub(crate) issuer_keys: crate::gate::KeptKeys,
+    pub(crate) verifier: tokio::sync::OnceCell<throughline::jwt::Verifier>,
 
     // `read` moves these into `top`. With serde's `flatten`, an unknown key would not be an error.
     openapi: Option<String>,

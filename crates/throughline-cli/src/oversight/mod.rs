@@ -75,7 +75,9 @@ pub(crate) fn attach(mut mcp: Mcp, config: &Config) -> Mcp {
     if let Some(calls) = config.limits.calls_per_minute {
         mcp = mcp.calls_per_minute(calls.get());
     }
-    let has_use = config.audit.is_some() || config.limits.calls_per_minute.is_some();
+    let has_use = config.audit.is_some()
+        || config.limits.calls_per_minute.is_some()
+        || config.sign_in.is_some();
     NEEDS_ADDRESSES.fetch_or(has_use, Relaxed);
     let Some(started) = STARTED.get() else {
         return mcp;

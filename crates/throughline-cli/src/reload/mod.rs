@@ -210,7 +210,7 @@ impl Reloader {
         );
         // A large catalogue takes seconds to build, which no thread that serves calls may spend.
         let reloaded = tokio::task::spawn_blocking(move || app.reload(mcp)).await?;
-        reloaded.map_err(server::explain)?;
+        reloaded.map_err(|error| server::explain(&error))?;
         self.downloads = downloads;
         Ok(format!("now serving {}", count_tools(&self.app)))
     }

@@ -52,7 +52,7 @@ pub(super) fn carry_over(
     }
     // While the gate is the same, a reload does not need the issuer to be up.
     if new.gate == old.gate && new.top.upstream.ca_file == old.top.upstream.ca_file {
-        new.issuer_keys.clone_from(&old.issuer_keys);
+        new.verifier.clone_from(&old.verifier);
     }
     Ok(())
 }

@@ -61,10 +61,7 @@ async fn examine(arguments: Serve, found: &mut Findings) -> Result<(), BoxError>
     oversight::check(&config, purpose).await?;
     let assembly = server::assemble(&config, purpose, Wait::ForAll).await?;
     found.errors = assembly.missing.iter().map(ToString::to_string).collect();
-    found
-        .errors
-        .extend(sign_in::try_provider(&config).await.err());
-    let app = server::build(assembly.mcp)?;
+    let app = sign_in::try_build(assembly.mcp, &config).await?;
     found.tools = app.catalogue().tools().len();
     found.warnings.extend(app.catalogue().warnings());
     Ok(())

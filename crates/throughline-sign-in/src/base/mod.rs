@@ -1,13 +1,13 @@
-//! What every part uses: errors, the time, sealing, and reading URLs and HTTP messages.
+//! What every part uses: errors, the time, sealing, names that are fit to show, and reading URLs and HTTP messages.
 
 mod error;
 pub(crate) mod seal;
+pub(crate) mod text;
 pub(crate) mod web;
 
 use std::{sync::Arc, time::SystemTime};
 
 pub use error::Error;
-pub(crate) use error::with_causes;
 
 /// Gives the seconds since 1970.
 pub(crate) type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;

@@ -3,15 +3,11 @@
 //! Clients and stores hold what is sealed here, so a change to a label or a layout signs everybody out.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use chacha20poly1305::{
-    KeyInit, XChaCha20Poly1305, XNonce,
-    aead::{Aead, Generate, Payload},
-};
-use hmac::{Hmac, Mac};
+use hmac::{Hmac, KeyInit, Mac};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
-
-const NONCE_BYTES: usize = 24;
+use throughline_base::seal::Cipher;
+pub(crate) use throughline_base::seal::random;
 
 /// A secret from which other keys are derived.
 #[derive(Clone)]
@@ -29,7 +25,11 @@ impl Key {
     }
 
     pub(crate) fn seal_for(&self, purpose: &str) -> Seal {
-        Seal(XChaCha20Poly1305::new(&self.derive(purpose).0.into()))
+        let key = self.derive(purpose);
+        Seal {
+            cipher: Cipher::new(key.0),
+            nonces: key.derive("nonce"),
+        }
     }
 
     /// Stands for `text`, without telling it to someone who lacks the key.
@@ -38,29 +38,34 @@ impl Key {
     }
 }
 
-fn hmac(key: &[u8], text: &str) -> [u8; 32] {
+fn hmac(key: &[u8], text: impl AsRef<[u8]>) -> [u8; 32] {
     let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
     mac.chain_update(text).finalize().into_bytes().into()
 }
 
-pub(crate) struct Seal(XChaCha20Poly1305);
+pub(crate) struct Seal {
+    cipher: Cipher,
+    nonces: Key,
+}
 
 impl Seal {
     /// The result opens only with the same `context`.
     pub(crate) fn seal(&self, plain: &[u8], context: &str) -> Vec<u8> {
-        let nonce = XNonce::generate();
-        let payload = Payload {
-            msg: plain,
-            aad: context.as_bytes(),
-        };
-        let sealed = self.0.encrypt(&nonce, payload);
-        [&nonce[..], &sealed.expect("the cipher takes 256 GiB")].concat()
+        self.cipher.seal(plain, context.as_bytes())
+    }
+
+    /// [`seal`](Self::seal), but the same input always gives the same bytes.
+    pub(crate) fn seal_repeatably(&self, plain: &[u8], context: &str) -> Vec<u8> {
+        let digest = hmac(&self.nonces.derive(context).0, plain);
+        self.cipher.seal_with(
+            std::array::from_fn(|index| digest[index]),
+            plain,
+            context.as_bytes(),
+        )
     }
 
     pub(crate) fn open(&self, sealed: &[u8], context: &str) -> Option<Vec<u8>> {
-        let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        let aad = context.as_bytes();
-        self.0.decrypt(&(*nonce).into(), Payload { msg, aad }).ok()
+        self.cipher.open(sealed, context.as_bytes())
     }
 
     pub(crate) fn seal_json(&self, value: &impl Serialize, context: &str) -> Vec<u8> {
@@ -85,10 +90,6 @@ pub(crate) fn decode(text: &str) -> Option<Vec<u8>> {
 /// comparison tells nothing about them.
 pub(crate) fn digest(text: &str) -> String {
     encode(Sha256::digest(text))
-}
-
-pub(crate) fn random<const BYTES: usize>() -> [u8; BYTES] {
-    Generate::generate()
 }
 
 pub(crate) fn random_secret() -> String {

@@ -1,34 +1,26 @@
-//! URLs, parameters and outgoing requests.
+//! URLs, parameters and cookies.
 
-use axum::{
-    body::{Body, Bytes, to_bytes},
-    extract::Request,
-};
-use http::{
-    HeaderValue, Response,
-    header::{ACCEPT, USER_AGENT},
-};
-use throughline::__private::HttpClient;
-use tower::ServiceExt;
+use cookie::Cookie;
+use http::{HeaderMap, header::COOKIE};
 use url::Url;
-
-use super::with_causes;
-
-pub(crate) const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
     url.host_str()
-        .is_some_and(|host| LOOPBACK_HOSTS.contains(&host))
+        .is_some_and(throughline_base::url::is_loopback)
 }
 
 /// A URL that nobody on the network can read or alter, with no user name and no fragment.
 pub(crate) fn secure_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| {
-        (url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)))
-            && url.username().is_empty()
-            && url.password().is_none()
-            && url.fragment().is_none()
-    })
+    throughline_base::url::secure("", text).ok()
+}
+
+pub(crate) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {
+    // Another cookie of the site may hold any bytes.
+    let lines = headers
+        .get_all(COOKIE)
+        .into_iter()
+        .map(|line| String::from_utf8_lossy(line.as_bytes()));
+    lines.flat_map(Cookie::split_parse).flatten()
 }
 
 /// The parameters of a query or a form.
@@ -57,22 +49,4 @@ impl Parameters {
         let mut names = names.iter().copied();
         names.find(|name| self.all(name).nth(1).is_some())
     }
-}
-
-/// Sends a request for JSON and reads its answer. No redirect is followed. The caller limits the time.
-pub(crate) async fn download(
-    client: HttpClient,
-    mut request: Request<Body>,
-    most_bytes: usize,
-) -> Result<Response<Bytes>, String> {
-    let agent = concat!("throughline/", env!("CARGO_PKG_VERSION"));
-    let headers = request.headers_mut();
-    headers.insert(USER_AGENT, HeaderValue::from_static(agent));
-    headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
-    let response = client.oneshot(request).await;
-    let (head, body) = response.map_err(|error| with_causes(&*error))?.into_parts();
-    let body = to_bytes(body, most_bytes).await;
-    let body =
-        body.map_err(|_| format!("the answer broke off, or is larger than {most_bytes} bytes"))?;
-    Ok(Response::from_parts(head, body))
 }

@@ -1,18 +1,18 @@
 //! Who a client is. Nothing about one is stored: its id is either the address of a document that
 //! describes it, or its sealed registration.
 
-mod address;
 mod document;
 pub(crate) mod redirect;
 mod registration;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use address::is_public;
 pub(crate) use document::{Connector, Documents, Resolver, document_url};
 pub(crate) use registration::Registry;
 
-const MOST_NAME_CHARACTERS: usize = 80;
+use crate::base::text::printable;
+
+pub(crate) const UNNAMED: &str = "An unnamed client";
 
 /// A registered client's id holds this, so its fields are part of the stored format.
 #[derive(Clone, Deserialize, Serialize)]
@@ -22,9 +22,12 @@ pub(crate) struct Client {
     pub(crate) name: String,
     #[serde(rename = "r")]
     pub(crate) redirect_uris: Vec<String>,
-    /// The digest of its secret, if it asked for one.
+    /// The digest of its secret, if it has one.
     #[serde(rename = "s", default, skip_serializing_if = "Option::is_none")]
     pub(crate) secret: Option<String>,
+    /// It was given a secret without asking for one, so it need not show it.
+    #[serde(rename = "o", default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_secret_optional: bool,
 }
 
 /// What we read of a client's metadata (RFC 7591), in a registration or in a document.
@@ -64,23 +67,11 @@ impl Metadata {
             ));
         }
         Ok(Client {
-            name: printable(self.client_name.as_deref().unwrap_or_default()),
+            name: printable(self.client_name.as_deref().unwrap_or_default())
+                .unwrap_or_else(|| UNNAMED.into()),
             redirect_uris,
             secret: None,
+            is_secret_optional: false,
         })
-    }
-}
-
-/// Leaves out the characters that could hide or reorder the text around a name.
-fn printable(name: &str) -> String {
-    let is_hidden = |c: &char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
-    let shown = name.chars().filter(|c| !is_hidden(c));
-    let name: String = shown.take(MOST_NAME_CHARACTERS).collect();
-    match name.trim() {
-        "" => "An unnamed client".to_owned(),
-        name => name.to_owned(),
     }
 }

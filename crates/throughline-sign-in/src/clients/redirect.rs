@@ -2,8 +2,9 @@
 
 use url::Url;
 
-use crate::base::web::{LOOPBACK_HOSTS, secure_url};
+use crate::base::web::secure_url;
 
+const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const MOST_BYTES: usize = 512;
 
 /// MCP allows HTTPS and loopback. The text must be plain enough that every browser reads the same host in it.

@@ -25,12 +25,11 @@ impl Registry {
         let metadata: Metadata = serde_json::from_slice(request)
             .map_err(|_| (INVALID, "the body is not a JSON object of client metadata"))?;
         let mut client = metadata.to_client()?;
-        // The RFC's default is a secret, but it lets a server choose otherwise. MCP clients that name no
-        // method are public ones, and PKCE protects every code.
-        let method = metadata
-            .token_endpoint_auth_method
-            .as_deref()
-            .unwrap_or("none");
+        // A client that names no method gets the RFC's default, as Microsoft 365 Copilot needs. Many others that
+        // name none are public and ignore the secret. PKCE protects their codes.
+        let named = metadata.token_endpoint_auth_method.as_deref();
+        let method = named.unwrap_or("client_secret_basic");
+        client.is_secret_optional = named.is_none();
         if !Self::AUTH_METHODS.contains(&method) {
             return Err((
                 INVALID,

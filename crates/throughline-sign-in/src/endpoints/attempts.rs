@@ -1,75 +1,67 @@
-//! How often one address may do what needs no sign-in.
+//! How often one address may fail at what needs no sign-in. Successes are not counted, so any number of
+//! honest people can share an address.
 
 use std::{
-    hash::{BuildHasher, RandomState},
-    net::{IpAddr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, SocketAddr},
     num::NonZeroU32,
 };
 
 use axum::extract::ConnectInfo;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use http::request::Parts;
-
-use crate::clients::is_public;
+use throughline_base::{Allowances, address};
 
 const PER_MINUTE: NonZeroU32 = NonZeroU32::new(120).unwrap();
 
 /// Each has an allowance of its own.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(super) enum Act {
-    Register,
     FetchDocument,
+    ProbeProvider,
     AskProvider,
     Guess,
 }
 
-pub(crate) struct Attempts {
-    /// The keys are short hashes, so no number of addresses can make this grow further.
-    limiter: DefaultKeyedRateLimiter<u16>,
-    hasher: RandomState,
-}
+pub(crate) struct Attempts(Allowances);
 
 impl Attempts {
     pub(crate) fn new() -> Self {
-        Self {
-            limiter: RateLimiter::keyed(Quota::per_minute(PER_MINUTE)),
-            hasher: RandomState::new(),
-        }
+        Self(Allowances::new(PER_MINUTE))
     }
 
-    pub(super) fn allow(&self, act: Act, request: &Parts) -> bool {
-        let key = (self.hasher.hash_one(sender(request)) as u16).wrapping_add(act as u16);
-        self.limiter.check_key(&key).is_ok()
+    /// Says whether there was room for it.
+    pub(super) fn count(&self, act: Act, request: &Parts) -> bool {
+        self.0.take(&(act, sender(request))).is_ok()
+    }
+
+    /// Does the work and counts it if it fails, unless this sender has failed too often.
+    pub(super) async fn unless_spent<T, E>(
+        &self,
+        act: Act,
+        request: &Parts,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Option<Result<T, E>> {
+        if self.0.is_spent(&(act, sender(request))) {
+            return None;
+        }
+        // A sender that hangs up before the work has ended is counted too.
+        let mut failure = Failure(Some((self, act, request)));
+        let outcome = work.await;
+        failure.0.take_if(|_| outcome.is_ok());
+        Some(outcome)
     }
 }
 
-/// The nearest public address on the request's way here. Private ones are taken for our own proxies,
-/// behind which one stranger would otherwise spend everybody's allowance.
-fn sender(request: &Parts) -> Option<IpAddr> {
-    let peer = request
-        .extensions
-        .get::<ConnectInfo<SocketAddr>>()
-        .map(|peer| peer.ip());
-    let lists = request.headers.get_all("x-forwarded-for").iter().rev();
-    let entries = lists.flat_map(|list| list.to_str().unwrap_or_default().rsplit(','));
-    let forwarded = entries.map(str::trim).map_while(|entry| {
-        let with_port = || entry.parse::<SocketAddr>().ok().map(|address| address.ip());
-        entry.parse().ok().or_else(with_port)
-    });
-    let mut sender = None;
-    for address in peer
-        .into_iter()
-        .chain(forwarded)
-        .map(|address| address.to_canonical())
-    {
-        sender = Some(address);
-        if is_public(address) {
-            break;
+struct Failure<'a>(Option<(&'a Attempts, Act, &'a Parts)>);
+
+impl Drop for Failure<'_> {
+    fn drop(&mut self) {
+        if let Some((attempts, act, request)) = self.0 {
+            attempts.count(act, request);
         }
     }
-    // One subscriber has a whole /64.
-    sender.map(|address| match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
-    })
+}
+
+pub(super) fn sender(request: &Parts) -> Option<IpAddr> {
+    let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
+    address::sender(peer.map(|peer| peer.ip()), &request.headers)
 }

@@ -4,53 +4,76 @@ use axum::{
     extract::Request,
     response::{IntoResponse, Redirect, Response},
 };
-use http::{Method, StatusCode, header::ALLOW, request::Parts};
+use http::{
+    Method, StatusCode,
+    header::{ALLOW, HOST},
+    request::Parts,
+    uri::Authority,
+};
 use serde::{Deserialize, Serialize};
-use throughline::App;
+use throughline::front::Behind;
 use url::Url;
 
-use super::{
-    Bridge,
-    attempts::Act,
-    page::{Notice, protect},
-    refusal::Refusal,
-};
+use super::{AUTHORIZE, Bridge, attempts::Act, html::protect, notice::Notice, refusal::Refusal};
 use crate::{
     base::{
         seal::{decode, digest},
+        text::printable,
         web::{Parameters, is_loopback},
     },
-    clients::{Client, document_url, redirect},
-    grants::{CODE_SECONDS, Grant, Kind, Refreshes, Ticket},
-    identity::Identity,
+    clients::{Client, UNNAMED, document_url, redirect},
 };
 
 const MOST_QUERY_BYTES: usize = 8 << 10;
 /// It must fit in a cookie, with the rest of [`Authorization`].
 const MOST_STATE_BYTES: usize = 2000;
 
-/// What is needed to answer a valid request.
-#[derive(Deserialize, Serialize)]
+/// A valid request: what is needed to answer it, and what the person is told about it.
+#[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Authorization {
     /// The digest of the client's id.
-    client: String,
-    redirect_uri: String,
+    pub(super) client: String,
+    /// It is left out where it does not fit in a cookie.
+    pub(super) client_id: Option<String>,
+    pub(super) client_name: String,
+    /// The host of the client's metadata document.
+    pub(super) client_host: Option<String>,
+    pub(super) redirect_uri: String,
     state: Option<String>,
-    code_challenge: String,
+    pub(super) code_challenge: String,
 }
 
-/// A valid request, with what the person is told about it.
-pub(super) struct Checked {
-    pub(super) authorization: Authorization,
-    pub(super) client_name: String,
-    pub(super) document: Option<Url>,
-    pub(super) redirect: Url,
+impl Authorization {
+    /// Tells it from the other requests that a browser has seen.
+    pub(super) fn fingerprint(&self) -> String {
+        let state = self.state.as_deref().unwrap_or_default();
+        digest(&[&*self.client, &self.code_challenge, state].join(" "))[..12].to_owned()
+    }
+
+    /// A host is in ASCII here, so a look-alike name shows as the `xn--` that it is.
+    pub(super) fn redirect_host(&self) -> String {
+        let url = redirect::parse(&self.redirect_uri);
+        url.as_ref()
+            .and_then(Url::host_str)
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        redirect::parse(&self.redirect_uri)
+            .as_ref()
+            .is_some_and(is_loopback)
+    }
 }
 
 impl Bridge {
-    pub(super) async fn authorize(&self, request: Request, app: App) -> Response {
+    pub(super) async fn authorize(&self, request: Request, app: &Behind) -> Response {
         let (head, body) = request.into_parts();
         let (Ok(response) | Err(response)) = match head.method {
+            Method::GET if self.is_at_another_loopback_name(&head) => {
+                let query = head.uri.query().unwrap_or_default();
+                Err(Redirect::to(&format!("{}{AUTHORIZE}?{query}", self.origin)).into_response())
+            }
             Method::GET => self.ask_for_consent(&head, app).await,
             Method::POST => self.take_decision(&head, body, app).await,
             _ => Err((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "GET, POST")]).into_response()),
@@ -58,27 +81,61 @@ impl Bridge {
         protect(response)
     }
 
-    pub(super) async fn check(&self, query: &str, browser: &Parts) -> Result<Checked, Response> {
+    /// A browser keeps the cookies of `localhost` and `127.0.0.1` apart. Any other `Host` may be a proxy's
+    /// doing, and a redirect would then never end.
+    fn is_at_another_loopback_name(&self, head: &Parts) -> bool {
+        let asked = head
+            .headers
+            .get(HOST)
+            .and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let own = Url::parse(&self.origin)
+            .ok()
+            .filter(|own| is_loopback(own) && own.scheme() == "http");
+        asked.zip(own).is_some_and(|(asked, own)| {
+            throughline_base::url::is_loopback(asked.host())
+                && own
+                    .host_str()
+                    .is_some_and(|host| !host.eq_ignore_ascii_case(asked.host()))
+                && own.port() == asked.port_u16()
+        })
+    }
+
+    pub(super) async fn check(&self, browser: &Parts) -> Result<Authorization, Response> {
+        let query = browser.uri.query().unwrap_or_default();
         let parameters = Parameters::parse(query.as_bytes());
         let checked = if query.len() > MOST_QUERY_BYTES {
             Err(Notice::new("The client's request is too long."))
         } else {
             self.check_client(&parameters, browser).await
         };
-        let checked = checked.map_err(IntoResponse::into_response)?;
+        let authorization = checked.map_err(IntoResponse::into_response)?;
         match self.check_rest(&parameters) {
-            Ok(()) => Ok(checked),
-            Err(refusal) => Err(self.turn_away(&checked, refusal)),
+            Ok(()) => Ok(authorization),
+            Err(refusal) => Err(self.turn_away(&authorization, refusal)),
         }
+    }
+
+    /// The path and the query at which the same request begins again.
+    pub(super) fn restart_path(&self, authorization: &Authorization) -> Option<String> {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.append_pair("response_type", "code");
+        query.append_pair("client_id", authorization.client_id.as_ref()?);
+        query.append_pair("redirect_uri", &authorization.redirect_uri);
+        query.extend_pairs(authorization.state.iter().map(|state| ("state", state)));
+        query.append_pair("code_challenge", &authorization.code_challenge);
+        query.append_pair("code_challenge_method", "S256");
+        query.append_pair("resource", &self.resource);
+        Some(format!("{AUTHORIZE}?{}", query.finish()))
     }
 
     /// Refuses a client that the person has not allowed. Anyone can register any address, so a redirect would
     /// let this server lend its name to a phishing link (RFC 9700, section 4.11.2). Loopback leads to no site.
-    pub(super) fn turn_away(&self, checked: &Checked, refusal: Refusal) -> Response {
-        if is_loopback(&checked.redirect) {
-            self.refuse(&checked.authorization, &refusal)
+    pub(super) fn turn_away(&self, authorization: &Authorization, refusal: Refusal) -> Response {
+        if authorization.is_loopback() {
+            self.refuse(authorization, &refusal)
         } else {
-            self.show(&checked.authorization, refusal)
+            self.with_way_back(authorization, refusal.into())
+                .into_response()
         }
     }
 
@@ -87,7 +144,7 @@ impl Bridge {
         &self,
         parameters: &Parameters,
         browser: &Parts,
-    ) -> Result<Checked, Notice> {
+    ) -> Result<Authorization, Notice> {
         let id = parameters.get("client_id");
         let id = id.ok_or_else(|| Notice::new("The request must have one client_id."))?;
         let document = document_url(id);
@@ -102,9 +159,9 @@ impl Bridge {
             (0, [only]) => Some(only.as_str()),
             _ => parameters.get("redirect_uri"),
         };
-        let (redirect_uri, redirect) = asked
+        let redirect_uri = asked
             .filter(|asked| registered.iter().any(|own| redirect::matches(own, asked)))
-            .and_then(|asked| Some((asked.to_owned(), redirect::parse(asked)?)))
+            .filter(|asked| redirect::parse(asked).is_some())
             .ok_or_else(|| {
                 Notice::new("The request's redirect_uri is not one that the client has registered. Only https and loopback addresses can be registered.")
             })?;
@@ -114,19 +171,17 @@ impl Bridge {
                 "The request's state is longer than 2,000 bytes.",
             ));
         }
-        Ok(Checked {
-            authorization: Authorization {
-                client: digest(id),
-                redirect_uri,
-                state: state.map(str::to_owned),
-                code_challenge: parameters
-                    .get("code_challenge")
-                    .unwrap_or_default()
-                    .to_owned(),
-            },
-            client_name: client.name,
-            document,
-            redirect,
+        Ok(Authorization {
+            client: digest(id),
+            client_id: Some(id.to_owned()),
+            client_name: printable(&client.name).unwrap_or_else(|| UNNAMED.into()),
+            client_host: document.and_then(|url| url.host_str().map(str::to_owned)),
+            redirect_uri: redirect_uri.to_owned(),
+            state: state.map(str::to_owned),
+            code_challenge: parameters
+                .get("code_challenge")
+                .unwrap_or_default()
+                .to_owned(),
         })
     }
 
@@ -137,15 +192,12 @@ impl Bridge {
         if let Some(client) = documents.cached(url, self.now()) {
             return Ok(client);
         }
-        if !self.attempts.allow(Act::FetchDocument, browser) {
-            return Err(Refusal::too_many().into());
-        }
-        let fetched = documents.fetch(url, self.now()).await;
-        fetched.map_err(|cause| {
-            Notice::new(format!(
-                "The client's metadata document cannot be used: {cause}."
-            ))
-        })
+        let fetching = documents.fetch(url, self.now());
+        let fetched = self
+            .attempts
+            .unless_spent(Act::FetchDocument, browser, fetching)
+            .await;
+        fetched.ok_or_else(Refusal::too_many)?.map_err(Notice::new)
     }
 
     fn check_rest(&self, parameters: &Parameters) -> Result<(), Refusal> {
@@ -204,7 +256,11 @@ impl Bridge {
     }
 
     /// The client's redirect address with an answer, its own state, and our name (RFC 9207).
-    fn answer_address(&self, authorization: &Authorization, answer: &[(&str, &str)]) -> String {
+    pub(super) fn answer_address(
+        &self,
+        authorization: &Authorization,
+        answer: &[(&str, &str)],
+    ) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.extend_pairs(answer);
         query.extend_pairs(authorization.state.iter().map(|state| ("state", state)));
@@ -219,49 +275,22 @@ impl Bridge {
         Redirect::to(&self.answer_address(authorization, &refusal.parameters())).into_response()
     }
 
-    /// Shows an error, with a link that takes it to the client.
-    pub(super) fn show(&self, authorization: &Authorization, refusal: Refusal) -> Response {
-        let address = self.answer_address(authorization, &refusal.parameters());
-        let url = redirect::parse(&authorization.redirect_uri);
-        let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
-        Notice::from(refusal)
-            .with_link(format!("Go on to {host}"), address)
-            .into_response()
+    /// Adds a link that takes the error to the client.
+    fn with_way_back(&self, authorization: &Authorization, notice: Notice) -> Notice {
+        let address = self.answer_address(authorization, &notice.refusal.parameters());
+        notice.with_link(
+            format!("Go on to {}", authorization.redirect_host()),
+            address,
+        )
     }
 
-    /// Stores the grant, and sends the browser back to the client with its code. Nothing was stored before.
-    pub(super) async fn issue_code(
+    /// Shows an error that another attempt may not meet, with links to make one and to give up.
+    pub(super) fn show(
         &self,
         authorization: &Authorization,
-        identity: Identity,
+        notice: impl Into<Notice>,
     ) -> Response {
-        let now = self.now();
-        let grant = Grant {
-            client: authorization.client.clone(),
-            client_id: None,
-            redirect_uri: authorization.redirect_uri.clone(),
-            code_challenge: authorization.code_challenge.clone(),
-            generation: 0,
-            created_at: now,
-            rotated_at: now,
-            refreshes: Refreshes::default(),
-            expires: now + CODE_SECONDS,
-            identity,
-        };
-        let ticket = match self.grants.create(&grant).await {
-            Ok(id) => Ticket {
-                grant: id,
-                generation: grant.generation,
-                expires: grant.expires,
-            },
-            Err(error) => return self.show(authorization, error.into()),
-        };
-        tracing::info!(
-            subject = grant.identity.subject(),
-            redirect_uri = grant.redirect_uri,
-            "a person let a client in"
-        );
-        let code = self.tickets.write(Kind::Code, ticket);
-        Redirect::to(&self.answer_address(authorization, &[("code", &code)])).into_response()
+        let notice = notice.into().with_restart(self.restart_path(authorization));
+        self.with_way_back(authorization, notice).into_response()
     }
 }

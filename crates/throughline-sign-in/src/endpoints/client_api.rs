@@ -55,9 +55,7 @@ impl Bridge {
             )
         })?;
         match head.uri.path() {
-            REGISTER if !self.attempts.allow(Act::Register, head) => {
-                Ok(Refusal::too_many().into_response())
-            }
+            // A registration is not limited, since it stores nothing and asks nobody.
             REGISTER => {
                 let answer = self.registry.register(&body, self.now());
                 let answer =
@@ -79,7 +77,7 @@ impl Bridge {
                 // Only guesses are counted, and they never reach the store. So a stranger at the same
                 // address can neither stop a refresh, nor hide from a client that it must sign in again.
                 outcome.map_err(|refusal| {
-                    if self.holds_ticket(&form) || self.attempts.allow(Act::Guess, head) {
+                    if self.holds_ticket(&form) || self.attempts.count(Act::Guess, head) {
                         refusal
                     } else {
                         Refusal::too_many()
@@ -106,7 +104,7 @@ impl Bridge {
             "token_endpoint_auth_methods_supported": Registry::AUTH_METHODS,
             "revocation_endpoint_auth_methods_supported": Registry::AUTH_METHODS,
             "authorization_response_iss_parameter_supported": true,
-            "client_id_metadata_document_supported": self.documents.is_some(),
+            "client_id_metadata_document_supported": (self.documents.as_ref()).is_some_and(|documents| documents.are_advertised(self.now())),
         })
     }
 }

@@ -1,45 +1,67 @@
-//! Asks the person about each authorization request. A consent is never remembered.
+//! Shows the consent page. It is shown for every request, whatever the person has allowed before.
 
-use axum::{
-    body::Body,
-    response::{AppendHeaders, Html, IntoResponse, Redirect, Response},
-};
-use http::{
-    StatusCode,
-    header::{ORIGIN, SET_COOKIE},
-    request::Parts,
-};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize};
-use throughline::App;
-use url::Url;
+use throughline::{Principal, front::Behind};
 
 use super::{
     AUTHORIZE, Authority, Bridge, Consent,
-    authorize::Checked,
-    page::{Notice, escape},
-    read_body,
+    authorize::Authorization,
+    browser::with_cookies,
+    html::{escape, link},
+    notice::Notice,
     refusal::Refusal,
 };
 use crate::{
-    base::{
-        seal::{decode, encode, random_secret},
-        web::{Parameters, is_loopback},
-    },
+    base::seal::{decode, encode, random},
+    clients::redirect,
+    grants::GrantId,
     identity::{
-        Identity,
+        account_name,
         login::{Answer, Login},
     },
 };
 
-/// A random value. A form opens only with the value of the browser that it was shown to.
-const BROWSER_COOKIE: &str = "browser";
-const FORM_SECONDS: u64 = 600;
+pub(super) const FORM_SECONDS: u64 = 600;
+
+const ALREADY_ALLOWED: &str = "You have already allowed this request. Deny takes that access away.";
 
 /// The form's hidden field.
 #[derive(Deserialize, Serialize)]
-struct Form {
-    query: String,
-    expires: u64,
+pub(super) struct Form {
+    pub(super) authorization: Authorization,
+    /// The grant that Allow makes. So a form that is sent twice makes only one.
+    pub(super) grant: GrantId,
+    /// The person whom the page names.
+    pub(super) subject: Option<String>,
+    pub(super) expires: u64,
+}
+
+/// What one showing of the page is about.
+pub(super) struct Question<'a> {
+    pub(super) authorization: &'a Authorization,
+    pub(super) grant: GrantId,
+    pub(super) person: Option<&'a Principal>,
+    pub(super) news: Option<&'a str>,
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn new(authorization: &'a Authorization, person: Option<&'a Principal>) -> Self {
+        Self {
+            authorization,
+            grant: random(),
+            person,
+            news: None,
+        }
+    }
+
+    pub(super) fn with_news(self, news: &'a str) -> Self {
+        Self {
+            news: Some(news),
+            ..self
+        }
+    }
 }
 
 fn form_context(browser: &str) -> String {
@@ -50,54 +72,84 @@ impl Bridge {
     pub(super) async fn ask_for_consent(
         &self,
         head: &Parts,
-        app: App,
+        app: &Behind,
     ) -> Result<Response, Response> {
-        let query = head.uri.query().unwrap_or_default();
-        let checked = self.check(query, head).await?;
-        let mut cookies = Vec::new();
-        if let Authority::Login(login) = &self.authority {
-            let answer;
-            (answer, cookies) = login.ask(app, head, false).await;
-            if !matches!(answer, Answer::SignedIn(_)) {
-                return Err(with_cookies(cookies, not_signed_in(login, answer, query)));
-            }
-        }
-
-        // A browser keeps its value, so that a page in another tab stays valid.
-        let browser = self.cookie(&head.headers, BROWSER_COOKIE);
-        let browser = browser.filter(|value| decode(value).is_some_and(|bytes| bytes.len() == 32));
-        let browser = browser.unwrap_or_else(random_secret);
-        cookies.push(self.set_cookie(BROWSER_COOKIE, &browser, FORM_SECONDS));
-        let form = Form {
-            query: query.to_owned(),
-            expires: self.now() + FORM_SECONDS,
+        let authorization = self.check(head).await?;
+        let Authority::Login(login) = &self.authority else {
+            return Ok(self
+                .ask(Question::new(&authorization, None), head, app)
+                .await);
         };
-        let field = encode(self.browser_seal.seal_json(&form, &form_context(&browser)));
-        let page = (self.consent_page)(&self.describe(&checked, &field));
-        Ok(with_cookies(cookies, Html(page)))
+        let (answer, cookies) = login.ask(app, head, None).await;
+        let response = match answer {
+            Answer::SignedIn(named) => {
+                self.ask(
+                    Question::new(&authorization, Some(&named.person)),
+                    head,
+                    app,
+                )
+                .await
+            }
+            other => self.not_signed_in(login, &other, &authorization),
+        };
+        Ok(with_cookies(cookies, response))
     }
 
-    fn describe(&self, checked: &Checked, field: &str) -> Consent {
-        // A host is in ASCII here, so a look-alike name shows as the `xn--` that it is.
-        let host = |url: &Url| escape(url.host_str().unwrap_or_default());
-        let provider = match &self.authority {
-            Authority::Login(_) => None,
-            Authority::Provider(renewer) => Some(&renewer.provider),
+    pub(super) async fn ask(
+        &self,
+        mut question: Question<'_>,
+        head: &Parts,
+        app: &Behind,
+    ) -> Response {
+        let authorization = question.authorization;
+        if question.news.is_none() {
+            for id in self.grants_of(authorization, &head.headers) {
+                if let Ok(Some(_)) = self.grants.get(id).await {
+                    question.news = Some(ALREADY_ALLOWED);
+                }
+            }
+        }
+        let form = Form {
+            authorization: authorization.clone(),
+            grant: question.grant,
+            subject: question.person.map(|person| person.subject().to_owned()),
+            expires: self.now() + FORM_SECONDS,
         };
+        let (browser, cookie) = self.browser_value(&head.headers);
+        let field = encode(self.browser_seal.seal_json(&form, &form_context(&browser)));
+        let page = (self.consent_page)(&self.describe(&question, &field, app));
+        with_cookies([cookie], Html(page))
+    }
+
+    /// The form, if it was shown in this browser. It may have expired.
+    pub(super) fn open_form(&self, field: &str, head: &Parts) -> Option<Form> {
+        let (sealed, values) = (decode(field)?, self.browser_values(&head.headers));
+        values
+            .iter()
+            .find_map(|browser| self.browser_seal.open_json(&sealed, &form_context(browser)))
+    }
+
+    fn describe(&self, question: &Question<'_>, field: &str, app: &Behind) -> Consent {
+        let authorization = question.authorization;
+        let restart = self.restart_path(authorization).unwrap_or_default();
+        let (provider, change_account) = match &self.authority {
+            Authority::Login(login) => (None, link("Use another account", &login.page_for(&restart))),
+            Authority::Provider(renewer) => (Some(&renewer.provider), r#"<button form="consent" name="decision" value="change">Use another account</button>"#.into()),
+            Authority::Key(_) => (None, String::new()),
+        };
+        let server_host = self.origin.rsplit('/').next().unwrap_or_default();
+        let redirect = redirect::parse(&authorization.redirect_uri);
         Consent {
-            client_name: escape(&checked.client_name),
-            client_host: checked.document.as_ref().map(host),
-            redirect_host: host(&checked.redirect),
-            redirect_uri: escape(checked.redirect.as_str()),
-            is_loopback: is_loopback(&checked.redirect),
-            form: format!(
-                r#"<form method="post" action="{AUTHORIZE}">
-<input type="hidden" name="request" value="{field}">
-<button name="decision" value="deny">Deny</button>
-<button name="decision" value="allow">Allow</button>
-</form>"#
-            ),
-            server_host: escape(self.origin.rsplit('/').next().unwrap_or_default()),
+            client_name: escape(&authorization.client_name),
+            client_host: authorization.client_host.as_deref().map(escape),
+            redirect_host: escape(&authorization.redirect_host()),
+            redirect_uri: escape(redirect.as_ref().map_or("", url::Url::as_str)),
+            is_loopback: authorization.is_loopback(),
+            form: self.form(question.news, field, &restart),
+            server_host: escape(server_host),
+            service: escape(app.service_name().as_deref().unwrap_or(server_host)),
+            account: question.person.map(|person| escape(&account_name(person))),
+            change_account: question.person.map(|_| change_account),
             provider_host: provider
                 .and_then(|provider| provider.host())
                 .as_deref()
@@ -108,88 +160,60 @@ impl Bridge {
         }
     }
 
-    pub(super) async fn take_decision(
-        &self,
-        head: &Parts,
-        body: Body,
-        app: App,
-    ) -> Result<Response, Response> {
-        let fields = Parameters::parse(&read_body(body).await.unwrap_or_default());
-        let form = self.own_form(head, &fields).ok_or_else(|| {
-            Notice::new("This form has expired, or was not shown in this browser. Start again from your client, with cookies allowed.")
-                .with_status(StatusCode::FORBIDDEN)
-                .into_response()
-        })?;
-        let checked = self.check(&form.query, head).await?;
-        if fields.get("decision") != Some("allow") {
-            let denial = Refusal::new("access_denied", "The client was given no access.");
-            return Err(self.turn_away(&checked, denial.with_status(StatusCode::FORBIDDEN)));
-        }
-        let authorization = checked.authorization;
-        Ok(match &self.authority {
-            Authority::Provider(renewer) => {
-                self.send_to_provider(&renewer.provider, authorization)
-                    .await
+    /// `restart` is not sealed, since it is needed when the rest does not open.
+    fn form(&self, news: Option<&str>, field: &str, restart: &str) -> String {
+        let news = news.map(|text| format!("<p role=\"alert\">{}</p>\n", escape(text)));
+        let deny = r#"<button name="decision" value="deny" formnovalidate>Deny</button>"#;
+        let allow = r#"<button name="decision" value="allow">Allow</button>"#;
+        let controls = match &self.authority {
+            Authority::Key(checker) => {
+                let help = checker.format.help_url.as_ref().map(|url| {
+                    format!(
+                        r#"<a href="{}" target="_blank" rel="noreferrer">Get a key</a>. "#,
+                        escape(url.as_str())
+                    )
+                });
+                // Enter in a field presses the first button.
+                format!(
+                    r#"<label>Your personal key <input type="password" name="key" autocomplete="off" required></label>
+<p class="note">{}This server keeps the key, and the client never sees it.</p>
+{allow}
+{deny}"#,
+                    help.unwrap_or_default()
+                )
             }
-            Authority::Login(login) => {
-                let (answer, cookies) = login.ask(app, head, true).await;
-                let response = match answer {
-                    Answer::SignedIn(Some(account)) => {
-                        self.issue_code(&authorization, Identity::Login(account))
-                            .await
-                    }
-                    other => not_signed_in(login, other, &form.query),
-                };
-                with_cookies(cookies, response)
-            }
-        })
-    }
-
-    /// The form, if it comes from our own page, in the browser that was shown it, and in time.
-    fn own_form(&self, head: &Parts, fields: &Parameters) -> Option<Form> {
-        let mut sites = head.headers.get_all("sec-fetch-site").iter();
-        let mut origins = head.headers.get_all(ORIGIN).iter();
-        // A proxy that adds `Referrer-Policy: no-referrer` makes the origin `null`. The browser's own
-        // word that the form is from this origin then counts instead.
-        let is_vouched_for = head.headers.contains_key("sec-fetch-site");
-        let is_ours = |origin: &http::HeaderValue| {
-            *origin == *self.origin || (origin == "null" && is_vouched_for)
+            Authority::Login(_) | Authority::Provider(_) => format!("{deny}\n{allow}"),
         };
-        if !sites.all(|site| site == "same-origin") || !origins.all(is_ours) {
-            return None;
-        }
-        let context = form_context(&self.cookie(&head.headers, BROWSER_COOKIE)?);
-        let form: Form = self
-            .browser_seal
-            .open_json(&decode(fields.get("request")?)?, &context)?;
-        (self.now() < form.expires).then_some(form)
+        format!(
+            r#"<form id="consent" method="post" action="{AUTHORIZE}">
+<input type="hidden" name="request" value="{field}">
+<input type="hidden" name="restart" value="{}">
+{}{controls}
+</form>"#,
+            escape(restart),
+            news.unwrap_or_default()
+        )
     }
-}
 
-fn not_signed_in(login: &Login, answer: Answer, query: &str) -> Response {
-    let notice = match answer {
-        Answer::SignedIn(_) | Answer::SignedOut => {
-            return Redirect::to(&login.page_for(query)).into_response();
+    pub(super) fn not_signed_in(
+        &self,
+        login: &Login,
+        answer: &Answer,
+        authorization: &Authorization,
+    ) -> Response {
+        let page = login.page_for(&self.restart_path(authorization).unwrap_or_default());
+        match answer {
+            Answer::SignedIn(_) | Answer::SignedOut => Redirect::to(&page).into_response(),
+            // The login page would send a person who is signed in straight back here, without end.
+            Answer::Forbidden => {
+                Notice::new("The application does not let this account connect a client.")
+                    .with_status(StatusCode::FORBIDDEN)
+                    .with_link("Go to the login page", page)
+                    .into_response()
+            }
+            Answer::Busy | Answer::Failed(_) => {
+                self.show(authorization, Refusal::of_unclear(answer))
+            }
         }
-        // The login page would send a person who is signed in straight back here, without end.
-        Answer::Forbidden => {
-            Notice::new("The application does not let this account connect a client.")
-                .with_status(StatusCode::FORBIDDEN)
-                .with_link("Go to the login page".into(), login.page_for(query))
-        }
-        Answer::Busy => Refusal::too_many().into(),
-        Answer::Failed(cause) => {
-            tracing::error!("the application did not say who is signing in: {cause}");
-            Refusal::unavailable(
-                "The application could not say who you are. The server's log has the cause.",
-            )
-            .into()
-        }
-    };
-    notice.into_response()
-}
-
-fn with_cookies(cookies: Vec<http::HeaderValue>, response: impl IntoResponse) -> Response {
-    let headers = cookies.into_iter().map(|cookie| (SET_COOKIE, cookie));
-    (AppendHeaders(headers), response).into_response()
+    }
 }

@@ -2,13 +2,17 @@
 
 mod attempts;
 mod authorize;
+mod browser;
 mod call;
 mod callback;
 mod client_api;
 mod consent;
-mod cookies;
+mod decision;
+mod html;
+mod notice;
 mod page;
 mod refusal;
+mod standing;
 mod token;
 
 use std::{sync::Arc, time::Duration};
@@ -20,7 +24,10 @@ use axum::{
 };
 use futures_util::future::BoxFuture;
 use http::HeaderName;
-use throughline::{__private::Front, App, Mcp, OAuth, Principal};
+use throughline::{
+    Mcp, OAuth, Principal,
+    front::{self, Behind, Front},
+};
 use tokio::time::timeout;
 use url::Url;
 
@@ -31,7 +38,7 @@ use crate::{
     base::{Clock, seal::Seal},
     clients::{Documents, Registry},
     grants::{Grants, Tickets, renewal::Renewer},
-    identity::login::Login,
+    identity::{key::Checker, login::Login},
 };
 
 const METADATA: &str = "/.well-known/oauth-authorization-server";
@@ -51,6 +58,7 @@ const BODY_TIME: Duration = Duration::from_secs(10);
 pub(crate) enum Authority {
     Login(Login),
     Provider(Renewer),
+    Key(Box<Checker>),
 }
 
 pub(crate) struct Bridge {
@@ -65,7 +73,7 @@ pub(crate) struct Bridge {
     pub(crate) takes_cookies: bool,
     pub(crate) authority: Authority,
     pub(crate) registry: Registry,
-    pub(crate) documents: Option<Documents>,
+    pub(crate) documents: Option<Arc<Documents>>,
     pub(crate) grants: Arc<Grants>,
     pub(crate) tickets: Tickets,
     pub(crate) refresh_grace_seconds: u64,
@@ -94,6 +102,10 @@ impl Bridge {
 
 impl Front for Bridge {
     fn prepare(&self, mcp: Mcp) -> Mcp {
+        let mcp = match &self.authority {
+            Authority::Key(checker) => front::checking_with(mcp, &checker.format.check),
+            Authority::Login(_) | Authority::Provider(_) => mcp,
+        };
         (self.credentials.iter().fold(mcp, Mcp::forward_credential))
             .forward_extension::<Principal>()
             .path(if self.path.is_empty() {
@@ -112,14 +124,14 @@ impl Front for Bridge {
         }
     }
 
-    fn serve(self: Arc<Self>, request: Request, app: App) -> BoxFuture<'static, Response> {
+    fn serve(self: Arc<Self>, request: Request, app: Behind) -> BoxFuture<'static, Response> {
         match request.uri().path() {
-            AUTHORIZE => Box::pin(async move { self.authorize(request, app).await }),
-            CALLBACK => Box::pin(async move { self.callback(request).await }),
+            AUTHORIZE => Box::pin(async move { self.authorize(request, &app).await }),
+            CALLBACK => Box::pin(async move { self.callback(request, &app).await }),
             METADATA | REGISTER | TOKEN | REVOKE => {
                 Box::pin(async move { self.client_api(request).await })
             }
-            _ => Box::pin(async move { self.call(request, app).await }),
+            _ => Box::pin(async move { self.call(request, &app).await }),
         }
     }
 }

@@ -1,21 +1,8 @@
-//! What a person sees: the consent page, and the page for an error.
+//! The consent page.
 
 use std::sync::Arc;
 
-use axum::response::{Html, IntoResponse, Response};
-use http::{
-    HeaderValue, StatusCode,
-    header::{
-        CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
-        X_FRAME_OPTIONS,
-    },
-};
-
-use super::refusal::Refusal;
-
-/// It has no `form-action`, because browsers apply that to the redirects that follow the form, and a
-/// provider or a client may redirect anywhere.
-const POLICY: &str = "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; font-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+use super::html::document;
 
 pub(crate) type ConsentPage = Arc<dyn Fn(&Consent) -> String + Send + Sync>;
 
@@ -31,11 +18,33 @@ pub struct Consent {
     pub(super) is_loopback: bool,
     pub(super) form: String,
     pub(super) server_host: String,
+    pub(super) service: String,
+    pub(super) account: Option<String>,
+    pub(super) change_account: Option<String>,
     pub(super) provider_host: Option<String>,
     pub(super) provider_scopes: Option<String>,
 }
 
 impl Consent {
+    /// The service that the client will use: the server's name, or its APIs' titles, or else its host.
+    #[must_use]
+    pub fn service(&self) -> &str {
+        &self.service
+    }
+
+    /// The account that the client will act as. A page must show it. It is absent before the person has been
+    /// to a provider, after which the page is shown again, and where they are about to give a key.
+    #[must_use]
+    pub fn account(&self) -> Option<&str> {
+        self.account.as_deref()
+    }
+
+    /// A whole link or button with which to use another account. It is present with [`account`](Self::account).
+    #[must_use]
+    pub fn change_account(&self) -> Option<&str> {
+        self.change_account.as_deref()
+    }
+
     /// What the client calls itself. Any client can take any name.
     #[must_use]
     pub fn client_name(&self) -> &str {
@@ -79,41 +88,12 @@ impl Consent {
         self.is_loopback
     }
 
-    /// The whole `<form>`, with its buttons Deny and Allow. Their `value`s are `deny` and `allow`.
+    /// The whole `<form>`, with its buttons Deny and Allow. Their `value`s are `deny` and `allow`. It also has
+    /// the field for a personal key, and any news, such as that the account has changed, with `role="alert"`.
     #[must_use]
     pub fn form(&self) -> &str {
         &self.form
     }
-}
-
-pub(super) fn escape(text: &str) -> String {
-    let entities = [
-        ('&', "&amp;"),
-        ('<', "&lt;"),
-        ('>', "&gt;"),
-        ('"', "&quot;"),
-        ('\'', "&#39;"),
-    ];
-    (entities.into_iter()).fold(text.to_owned(), |text, (character, entity)| {
-        text.replace(character, entity)
-    })
-}
-
-fn document(title: &str, body: &str) -> String {
-    let style = include_str!("page.css");
-    format!(
-        r#"<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>{style}</style>
-<main>
-{body}
-</main>
-</html>
-"#
-    )
 }
 
 pub(crate) fn default_consent_page(consent: &Consent) -> String {
@@ -122,12 +102,18 @@ pub(crate) fn default_consent_page(consent: &Consent) -> String {
         redirect_host,
         redirect_uri,
         server_host,
+        service,
         form,
         ..
     } = consent;
+    let provider = if consent.account.is_some() {
+        "You signed in at"
+    } else {
+        "You will sign in at"
+    };
     let facts = [
         ("The client is described by", consent.client_host.as_ref()),
-        ("You will sign in at", consent.provider_host.as_ref()),
+        (provider, consent.provider_host.as_ref()),
         ("With the permissions", consent.provider_scopes.as_ref()),
     ];
     let facts =
@@ -138,86 +124,30 @@ pub(crate) fn default_consent_page(consent: &Consent) -> String {
     } else {
         "The client chose its own name. Allow it only if you have just started this sign-in, and you trust the address that access is sent to."
     };
+    let place = if service == server_host {
+        String::new()
+    } else {
+        format!(" at {server_host}")
+    };
+    let account = consent
+        .account
+        .as_ref()
+        .map_or("your account".into(), |name| {
+            format!(r#"the account <strong class="account">{name}</strong>"#)
+        });
+    let change = consent
+        .change_account
+        .as_ref()
+        .map(|change| format!(r#"<p class="change">{change}</p>"#));
+    // The client's name stands in a frame of its own, and never inside a sentence of ours.
     let body = format!(
-        r#"<h1>Allow “<bdi>{client_name}</bdi>” to act for you?</h1>
-<p>It will be able to use the tools of <strong>{server_host}</strong> in your name, also while you are away.</p>
-<dl><dt>Access will be sent to</dt><dd>{redirect_host}</dd><dd class="address">{redirect_uri}</dd>{facts}</dl>
+        r#"<h1>Allow a client to use {service} as you?</h1>
+<p>The client will use <strong>{service}</strong>{place} with {account}. It can read and change there whatever you can, also while you are away.</p>
+<dl><dt>Access will be sent to</dt><dd>{redirect_host}</dd><dd class="address">{redirect_uri}</dd>
+<dt>The client calls itself</dt><dd class="claimed"><bdi>{client_name}</bdi></dd>{facts}</dl>
 <p class="note">{warning}</p>
-{form}"#
+{form}{}"#,
+        change.unwrap_or_default()
     );
     document("Allow access?", &body)
-}
-
-/// An error that is shown to the person.
-pub(super) struct Notice {
-    refusal: Refusal,
-    /// The text and the address of a way onward.
-    link: Option<(String, String)>,
-}
-
-impl Notice {
-    pub(super) fn new(description: impl Into<String>) -> Self {
-        Refusal::new("invalid_request", description.into()).into()
-    }
-
-    pub(super) fn with_status(self, status: StatusCode) -> Self {
-        Self {
-            refusal: self.refusal.with_status(status),
-            ..self
-        }
-    }
-
-    pub(super) fn with_link(self, text: String, address: String) -> Self {
-        Self {
-            link: Some((text, address)),
-            ..self
-        }
-    }
-}
-
-impl From<Refusal> for Notice {
-    fn from(refusal: Refusal) -> Self {
-        Self {
-            refusal,
-            link: None,
-        }
-    }
-}
-
-impl IntoResponse for Notice {
-    fn into_response(self) -> Response {
-        let title = match self.refusal.code {
-            "access_denied" => "You denied access",
-            _ => "You cannot sign in",
-        };
-        let mut body = format!(
-            "<h1>{title}</h1>\n<p>{}</p>",
-            escape(&self.refusal.description)
-        );
-        if let Some((text, address)) = &self.link {
-            body += &format!(
-                r#"<p><a href="{}">{}</a></p>"#,
-                escape(address),
-                escape(text)
-            );
-        }
-        (self.refusal.status, Html(document(title, &body))).into_response()
-    }
-}
-
-/// Adds the headers that every answer to a browser has, also with a page of the application's own.
-pub(super) fn protect(mut response: Response) -> Response {
-    for (name, value) in [
-        (CONTENT_SECURITY_POLICY, POLICY),
-        (X_FRAME_OPTIONS, "DENY"),
-        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        // With `no-referrer`, a browser would send the form with `Origin: null`.
-        (REFERRER_POLICY, "same-origin"),
-        (CACHE_CONTROL, "no-store"),
-    ] {
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
-    }
-    response
 }

@@ -12,10 +12,11 @@ use http::{
 };
 use serde_json::json;
 
-use crate::store::StoreError;
+use crate::{identity::login::Answer, store::StoreError};
 
 pub(super) const TOO_MANY: &str =
     "There were too many attempts from this address. Try again in a minute.";
+pub(super) const KEY_UNCHECKED: &str = "The service did not say whose the key is. Nobody has been signed out. Try again in a moment. The server's log has the cause.";
 pub(super) const PROVIDER_DOWN: &str = "The sign-in provider is not answering as it should. Nobody has been signed out. Try again in a moment.";
 
 pub(super) struct Refusal {
@@ -45,6 +46,24 @@ impl Refusal {
 
     pub(super) fn too_many() -> Self {
         Self::unavailable(TOO_MANY).with_status(StatusCode::TOO_MANY_REQUESTS)
+    }
+
+    /// For when the application did not say who someone is.
+    pub(super) fn of_unclear(answer: &Answer) -> Self {
+        match answer {
+            Answer::Failed(cause) => {
+                tracing::error!("the application did not say who is signed in: {cause}");
+                Self::unavailable(
+                    "The application could not say who you are. The server's log has the cause.",
+                )
+            }
+            Answer::Busy => Self::too_many(),
+            _ => Self::new(
+                "access_denied",
+                "The application does not let this account use a client.",
+            )
+            .with_status(StatusCode::FORBIDDEN),
+        }
     }
 
     pub(super) fn parameters(&self) -> [(&str, &str); 2] {

@@ -9,7 +9,7 @@ use super::{Authority, Bridge, SCOPE, refusal::Refusal};
 use crate::{
     base::{seal::digest, web::Parameters},
     clients::document_url,
-    grants::{ACCESS_SECONDS, Grant, IDLE_SECONDS, Kind, Ticket},
+    grants::{ACCESS_SECONDS, Grant, GrantId, IDLE_SECONDS, Kind, Ticket},
 };
 
 const SINGLE_PARAMETERS: [&str; 10] = [
@@ -96,10 +96,11 @@ impl Bridge {
                 return Ok(tokens);
             }
         }
-        let current = self.grants.get(ticket.grant).await?;
-        let current = &current.ok_or_else(invalid_grant)?.grant;
-        if matches!(kind, Kind::Refresh) && self.is_in_grace(ticket, current) {
-            return Ok(self.successors(ticket, current.rotated_at));
+        // This goes by the grant as it was when the request came, since a slow request may have been overtaken twice.
+        let was_current = grant.generation == ticket.generation && self.refresh_grace_seconds > 0;
+        let was_just_spent = grant.generation == ticket.generation + 1 && self.is_in_grace(grant);
+        if matches!(kind, Kind::Refresh) && (was_current || was_just_spent) {
+            return self.current_tokens(ticket.grant).await;
         }
         // Two parties have held this code or token, and we cannot tell which is the thief.
         tracing::warn!(
@@ -111,12 +112,21 @@ impl Bridge {
     }
 
     /// Another replica's clock may have set `rotated_at`, so that can lie ahead.
-    fn is_in_grace(&self, used: Ticket, grant: &Grant) -> bool {
-        grant.generation == used.generation + 1
-            && self.now().abs_diff(grant.rotated_at) < self.refresh_grace_seconds
+    fn is_in_grace(&self, grant: &Grant) -> bool {
+        self.now().abs_diff(grant.rotated_at) < self.refresh_grace_seconds
     }
 
-    /// Gives the next generation's tokens, unless another request has used the ticket first.
+    /// Answers a refresh that has raced with another. The grant then keeps its generation until the grace ends,
+    /// so the client holds a good token whichever answer it saves last.
+    async fn current_tokens(&self, id: GrantId) -> Result<Value, Refusal> {
+        self.grants
+            .update(id, |grant| !std::mem::replace(&mut grant.has_raced, true))
+            .await?;
+        let current = self.grants.get(id).await?.ok_or_else(invalid_grant)?;
+        Ok(self.tokens(id, current.grant.generation, current.grant.rotated_at))
+    }
+
+    /// Gives the next generation's tokens, unless the ticket has raced with another request.
     async fn rotate(
         &self,
         used: Ticket,
@@ -129,6 +139,9 @@ impl Bridge {
             .enrol(used.grant, &grant.identity, now + IDLE_SECONDS)
             .await?;
         let rotation = self.grants.update(used.grant, |grant| {
+            if std::mem::take(&mut grant.has_raced) && self.is_in_grace(grant) {
+                return false;
+            }
             // A grant that the provider has stopped vouching for does not live on through refreshes.
             let vouched = grant
                 .identity
@@ -143,14 +156,16 @@ impl Bridge {
             grant.generation += 1;
             grant.generation == used.generation + 1
         });
-        Ok(rotation.await?.then(|| self.successors(used, now)))
+        Ok(rotation
+            .await?
+            .then(|| self.tokens(used.grant, used.generation + 1, now)))
     }
 
-    /// The tokens of the generation that followed `used`, which began at `rotated_at`.
-    fn successors(&self, used: Ticket, rotated_at: u64) -> Value {
+    /// The tokens of the generation that began at `rotated_at`.
+    fn tokens(&self, grant: GrantId, generation: u64, rotated_at: u64) -> Value {
         let lasting = |seconds| Ticket {
-            grant: used.grant,
-            generation: used.generation + 1,
+            grant,
+            generation,
             expires: rotated_at + seconds,
         };
         json!({
@@ -210,10 +225,16 @@ impl Bridge {
         let basic = head.headers.get(AUTHORIZATION).and_then(basic_credentials);
         let (id, secret) = match (&basic, form.get("client_id"), form.get("client_secret")) {
             (None, id, secret) => (id.unwrap_or_default(), secret),
-            (Some((id, secret)), named, None) if named.is_none_or(|named| named == id) => (
-                id.as_str(),
-                Some(secret.as_str()).filter(|secret| !secret.is_empty()),
-            ),
+            // Some clients say the same in both places.
+            (Some((id, secret)), named, repeated)
+                if named.is_none_or(|named| named == id)
+                    && repeated.is_none_or(|repeated| repeated == secret) =>
+            {
+                (
+                    id.as_str(),
+                    Some(secret.as_str()).filter(|secret| !secret.is_empty()),
+                )
+            }
             _ => {
                 return Err(Refusal::new(
                     "invalid_request",
@@ -222,11 +243,14 @@ impl Bridge {
             }
         };
         // A client with a document has no secret, and its grant already names it. So nothing is fetched.
-        let expected = match document_url(id) {
-            Some(_) => Some(None),
-            None => self.registry.find(id).map(|client| client.secret),
+        let shown = secret.map(digest);
+        let is_known = match document_url(id) {
+            Some(_) => shown.is_none(),
+            None => self.registry.find(id).is_some_and(|client| {
+                client.secret == shown || (client.is_secret_optional && shown.is_none())
+            }),
         };
-        if expected != Some(secret.map(digest)) {
+        if !is_known {
             let refusal = Refusal::new(
                 "invalid_client",
                 "The client is unknown, or its secret is wrong.",

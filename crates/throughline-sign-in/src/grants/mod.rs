@@ -4,17 +4,16 @@
 pub(crate) mod renewal;
 mod ticket;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicU64};
 
-use http::{HeaderName, HeaderValue};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
-use throughline::{__private::UnknownToClient, Principal};
+use throughline::{Principal, front::Delegated};
 
 pub(crate) use ticket::{GrantId, Kind, Ticket, Tickets};
 
 use crate::{
-    base::seal::{Key, Seal, encode, random},
+    base::seal::{Key, Seal, encode},
     identity::Identity,
     store::{Store, StoreError},
 };
@@ -34,7 +33,7 @@ const ENDED_SECONDS: u64 = 60;
 const MOST_RECORD_BYTES: usize = 64 << 10;
 const MOST_OPENED: usize = 2048;
 /// How often a write is tried again when another one came first.
-const MOST_TRIES: usize = 16;
+const MOST_TRIES: usize = 256;
 
 /// This is part of the stored format. A field that is added later needs a default.
 #[derive(Clone, Deserialize, Serialize)]
@@ -51,6 +50,12 @@ pub(crate) struct Grant {
     /// When this generation began.
     pub(crate) rotated_at: u64,
     pub(crate) refreshes: Refreshes,
+    /// Several refreshes came with the token that began this generation.
+    #[serde(default)]
+    pub(crate) has_raced: bool,
+    /// The person has yet to see which account the provider named, and there is no code.
+    #[serde(default)]
+    pub(crate) is_pending: bool,
     pub(crate) expires: u64,
     pub(crate) identity: Identity,
 }
@@ -80,8 +85,9 @@ pub(crate) struct Opened {
     sealed: Vec<u8>,
     pub(crate) grant: Grant,
     pub(crate) principal: Principal,
-    /// The credential, with the mark that keeps it out of results.
-    pub(crate) header: Option<(HeaderName, HeaderValue, UnknownToClient)>,
+    pub(crate) credential: Option<Delegated>,
+    /// Until this time, the application is not asked whose the credential is.
+    pub(crate) owned_until: AtomicU64,
 }
 
 pub(crate) struct Grants {
@@ -152,10 +158,8 @@ impl Grants {
         let opened = Arc::new(Opened {
             sealed,
             principal: grant.identity.principal(),
-            header: grant.identity.header().map(|(name, value)| {
-                let mark = UnknownToClient::new(&name, &value);
-                (name, value, mark)
-            }),
+            credential: grant.identity.credential(),
+            owned_until: 0.into(),
             grant,
         });
         self.opened.insert(id, opened.clone());
@@ -206,11 +210,17 @@ impl Grants {
         self.store.remove(&record_name(id)).await
     }
 
-    pub(crate) async fn create(&self, grant: &Grant) -> Result<GrantId, StoreError> {
-        let id = random();
-        self.enrol(id, &grant.identity, grant.expires).await?;
-        self.replace(id, None, grant).await?;
-        Ok(id)
+    /// Says whether it did, which it does not if the grant exists already.
+    pub(crate) async fn create(&self, id: GrantId, grant: &Grant) -> Result<bool, StoreError> {
+        if !self.replace(id, None, grant).await? {
+            return Ok(false);
+        }
+        self.ended.remove(&id);
+        if let Err(error) = self.enrol(id, &grant.identity, grant.expires).await {
+            self.end(id).await?;
+            return Err(error);
+        }
+        Ok(true)
     }
 
     /// Where the provider names nobody, each sign-in looks like a new person, so all share a few lists.
@@ -223,7 +233,7 @@ impl Grants {
     }
 
     /// Keeps a grant in its person's list, and that list alive at least `until` then. Past the limit,
-    /// the grant that would expire first is ended. So an account at a public provider cannot fill the store.
+    /// the grant that was refreshed longest ago is ended. So an account at a public provider cannot fill the store.
     pub(crate) async fn enrol(
         &self,
         id: GrantId,
@@ -252,14 +262,16 @@ impl Grants {
     }
 
     async fn make_room(&self, ids: Vec<GrantId>) -> Result<Vec<GrantId>, StoreError> {
-        let mut by_expiry = Vec::new();
+        let mut by_age = Vec::new();
         for id in ids {
-            by_expiry.push((self.get(id).await?.map(|opened| opened.grant.expires), id));
+            by_age.push((
+                self.get(id).await?.map(|opened| opened.grant.rotated_at),
+                id,
+            ));
         }
-        // The sort is stable, so of the ids that have no grant, the oldest goes. A newer one may belong to
-        // a grant that is about to be written.
-        by_expiry.sort_by_key(|(expires, _)| *expires);
-        let mut ids = by_expiry.into_iter().map(|(_, id)| id);
+        // Ids that have no grant come first.
+        by_age.sort_by_key(|(rotated_at, _)| *rotated_at);
+        let mut ids = by_age.into_iter().map(|(_, id)| id);
         if let Some(first) = ids.next() {
             self.end(first).await?;
         }

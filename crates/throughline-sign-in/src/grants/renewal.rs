@@ -1,32 +1,38 @@
 //! Keeps a grant's standing with the provider current.
 //!
 //! Many providers end a session whose refresh token is used twice. So one request, on one replica,
-//! claims the renewal in the store, and the others wait for its result there.
+//! claims the renewal in the store, and the others wait for its result there. It writes the grant again
+//! every second, and if that stops, because its process has, one of the others takes over.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, num::NonZeroU32, pin::pin, sync::Arc, time::Duration};
 
+use futures_util::future::{Either, select};
+use throughline_base::Allowances;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{GrantId, Grants, Opened};
+use super::{Grant, GrantId, Grants, Opened};
 use crate::{
     base::Clock,
     identity::{
         Identity,
-        provider::{Connection, Failure},
+        provider::{Connection, Failure, Vigilance},
     },
     store::StoreError,
 };
 
-/// Longer than all the requests of one renewal can take. It runs out only if a replica stops in the
-/// middle, or cannot write to the store.
-const CLAIM_SECONDS: u64 = 75;
+/// Longer than all the requests of one renewal can take.
+const CLAIM_SECONDS: u64 = 150;
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const LONGEST_SILENCE: Duration = Duration::from_secs(4);
+/// How often an API's 401 makes the bridge ask the provider, for one grant.
+const DOUBTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(3).unwrap();
 /// A refresh does not ask the provider this soon after its last word, since all people share its quota.
 const CONFIRMED_SECONDS: u64 = 60;
 const PAUSE_BETWEEN_SAVES: Duration = Duration::from_millis(500);
 const SECONDS_AFTER_FAILURE: u64 = 2;
 const POLL: Duration = Duration::from_millis(50);
 /// How long a request waits for a renewal that it can do without, and for one that it needs.
-const SHORT_WAIT: Duration = Duration::from_secs(3);
+const SHORT_WAIT: Duration = Duration::from_secs(5);
 const LONG_WAIT: Duration = Duration::from_secs(20);
 
 pub(crate) enum Unavailable {
@@ -36,15 +42,30 @@ pub(crate) enum Unavailable {
 
 #[derive(Clone)]
 pub(crate) struct Renewer {
-    pub(crate) grants: Arc<Grants>,
+    grants: Arc<Grants>,
     pub(crate) provider: Arc<Connection>,
-    pub(crate) clock: Clock,
+    doubts: Arc<Allowances>,
+    clock: Clock,
 }
 
 impl Renewer {
+    pub(crate) fn new(grants: Arc<Grants>, provider: Arc<Connection>, clock: Clock) -> Self {
+        Self {
+            grants,
+            provider,
+            doubts: Allowances::new(DOUBTS_PER_MINUTE).into(),
+            clock,
+        }
+    }
+
     /// Gives the grant once the provider has vouched for it, or nothing if it has ended.
-    pub(crate) async fn current(&self, id: GrantId) -> Result<Option<Arc<Opened>>, Unavailable> {
+    pub(crate) async fn current(
+        &self,
+        id: GrantId,
+        vigilance: Vigilance,
+    ) -> Result<Option<Arc<Opened>>, Unavailable> {
         let start = Instant::now();
+        let mut unchanged = (Vec::new(), start);
         loop {
             let opened = self.grants.get(id).await.map_err(Unavailable::Store)?;
             let Some(opened) = opened else {
@@ -52,19 +73,32 @@ impl Renewer {
             };
             let now = (self.clock)();
             let session = opened.grant.identity.session();
-            let Some(session) = session.filter(|session| session.renew_at <= now) else {
+            let Some(session) = session.filter(|session| session.is_due(vigilance, now)) else {
                 return Ok(Some(opened));
             };
-            let (is_good, is_paused) = (now < session.good_until, now < session.paused_until);
+            let (is_good, is_paused) =
+                (session.is_good(vigilance, now), now < session.paused_until);
             let deadline = start + if is_good { SHORT_WAIT } else { LONG_WAIT };
             if (is_paused && session.has_failed) || deadline <= Instant::now() {
                 return is_good.then_some(Some(opened)).ok_or(Unavailable::Provider);
             }
-            if is_paused {
+            if unchanged.0 != opened.sealed {
+                unchanged = (opened.sealed.clone(), Instant::now());
+            }
+            if is_paused && unchanged.1.elapsed() < LONGEST_SILENCE {
                 sleep(POLL).await;
             } else if let Ok(Err(error)) = timeout_at(deadline, self.renew(id, opened)).await {
                 return Err(Unavailable::Store(error));
             }
+        }
+    }
+
+    /// For a grant whose token the API has refused. That may have been for one route only, so the provider decides.
+    pub(crate) async fn doubt(&self, id: GrantId, opened: Arc<Opened>) -> Result<(), StoreError> {
+        match opened.grant.identity.session() {
+            Some(session) if !session.can_be_asked() => self.grants.end(id).await,
+            Some(_) if self.doubts.take(&id).is_ok() => self.renew_briefly(id, opened).await,
+            _ => Ok(()),
         }
     }
 
@@ -74,6 +108,14 @@ impl Renewer {
         let session = opened.grant.identity.session();
         if session.is_some_and(|session| (self.clock)() < session.confirmed_at + CONFIRMED_SECONDS)
         {
+            return Ok(());
+        }
+        self.renew_briefly(id, opened).await
+    }
+
+    async fn renew_briefly(&self, id: GrantId, opened: Arc<Opened>) -> Result<(), StoreError> {
+        let session = opened.grant.identity.session();
+        if session.is_some_and(|session| (self.clock)() < session.paused_until) {
             return Ok(());
         }
         timeout(SHORT_WAIT, self.renew(id, opened))
@@ -88,16 +130,21 @@ impl Renewer {
         task.await.map_err(|error| StoreError(error.to_string()))?
     }
 
+    async fn beat(&self, id: GrantId, is_ours: impl Fn(&Grant) -> bool) -> Infallible {
+        loop {
+            sleep(HEARTBEAT).await;
+            // Each write seals the grant anew, which changes its bytes.
+            let _ = self.grants.update(id, |grant| is_ours(grant)).await;
+        }
+    }
+
     async fn claim_and_renew(&self, id: GrantId, opened: &Opened) -> Result<(), StoreError> {
         let now = (self.clock)();
-        let session = opened.grant.identity.session();
-        let Some(mut session) = session
-            .filter(|session| session.paused_until <= now)
-            .cloned()
-        else {
+        let Some(mut session) = opened.grant.identity.session().cloned() else {
             return Ok(());
         };
-        let claim = now + CLAIM_SECONDS;
+        // A claim that is taken over must differ from the old one.
+        let claim = (now + CLAIM_SECONDS).max(session.paused_until + 1);
         let deadline = Instant::now() + Duration::from_secs(CLAIM_SECONDS);
         (session.paused_until, session.has_failed) = (claim, false);
         let mut claimed = opened.grant.clone();
@@ -106,7 +153,19 @@ impl Renewer {
             return Ok(());
         }
 
-        match self.provider.renew(&mut session).await {
+        let is_ours = |grant: &Grant| {
+            (grant.identity.session()).is_some_and(|stored| stored.paused_until == claim)
+        };
+        let outcome = match select(
+            pin!(self.provider.renew(&mut session)),
+            pin!(self.beat(id, is_ours)),
+        )
+        .await
+        {
+            Either::Left((outcome, _)) => outcome,
+            Either::Right((never, _)) => match never {},
+        };
+        match outcome {
             Ok(()) => session.paused_until = 0,
             Err(Failure::Refused(cause)) => {
                 tracing::info!(
@@ -128,8 +187,7 @@ impl Renewer {
         loop {
             let saving = self.grants.update(id, |grant| {
                 // A write that seemed to fail may have been made, and a later renewal after it.
-                let stored = grant.identity.session();
-                let is_ours = stored.is_some_and(|stored| stored.paused_until == claim);
+                let is_ours = is_ours(grant);
                 grant.identity = Identity::Provider(session.clone());
                 is_ours
             });

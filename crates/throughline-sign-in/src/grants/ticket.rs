@@ -53,11 +53,12 @@ impl Tickets {
     pub(crate) fn write(&self, kind: Kind, ticket: Ticket) -> String {
         let numbers = [ticket.generation, ticket.expires].map(u64::to_be_bytes);
         let plain = [&ticket.grant[..], numbers.as_flattened()].concat();
-        format!(
-            "{}{}",
-            kind.prefix(),
-            encode(self.seal.seal(&plain, kind.prefix()))
-        )
+        // A form that is sent twice gets one code.
+        let sealed = match kind {
+            Kind::Code => self.seal.seal_repeatably(&plain, kind.prefix()),
+            Kind::Access | Kind::Refresh => self.seal.seal(&plain, kind.prefix()),
+        };
+        format!("{}{}", kind.prefix(), encode(sealed))
     }
 
     /// [`read`](Self::read), for the tokens that come with calls.

@@ -1,7 +1,6 @@
 //! Asks the application who a browser's user is, with a request through the application's own layers.
 
 use std::{
-    fmt,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -14,80 +13,36 @@ use axum::{
     routing::get,
 };
 use http::{
-    HeaderName, HeaderValue, Method, StatusCode, Uri,
-    header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, SET_COOKIE, TRANSFER_ENCODING},
+    HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri,
+    header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, COOKIE, SET_COOKIE, TRANSFER_ENCODING},
     request::Parts,
 };
-use serde::{Deserialize, Serialize};
-use throughline::{App, Principal};
+use percent_encoding::percent_decode_str;
+use throughline::{Principal, front::Behind};
 use tokio::time::timeout;
-use tower::ServiceExt;
 
-use super::Claims;
-use crate::base::{Error, web::secure_url};
+use super::{Credential, credential::Account};
+use crate::base::{
+    Error,
+    web::{cookies, secure_url},
+};
 
 const PATH: &str = "/oauth/authorize";
 const TIME: Duration = Duration::from_secs(20);
 
-/// What a person's tool calls carry, so that the application's guards know them.
-///
-/// The bridge never gives it to the client. The grant ends when the gate first refuses it with 401, 400 or a redirect,
-/// so give one that lasts as long as the person should stay signed in.
-pub struct Credential(Account);
-
-/// This is part of the stored format.
-#[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Account {
-    pub(super) subject: String,
-    pub(super) scopes: Vec<String>,
-    pub(super) claims: Claims,
-    pub(super) header: String,
-    pub(super) value: String,
-}
-
-impl Credential {
-    /// Calls carry `Authorization: Bearer` with this token.
-    #[must_use]
-    pub fn bearer(person: Principal, token: impl fmt::Display) -> Self {
-        Self::header(person, "authorization", format_args!("Bearer {token}"))
-    }
-
-    /// Calls carry this cookie. Give the value as a browser would send it, signed or encrypted if
-    /// the application expects that.
-    #[must_use]
-    pub fn cookie(person: Principal, name: &str, value: impl fmt::Display) -> Self {
-        Self::header(person, "cookie", format_args!("{name}={value}"))
-    }
-
-    /// Calls carry this header, which must also be named with
-    /// [`Mcp::forward_credential`](throughline::Mcp::forward_credential).
-    #[must_use]
-    pub fn header(person: Principal, name: &str, value: impl fmt::Display) -> Self {
-        Self(Account {
-            subject: person.subject().to_owned(),
-            scopes: person.scopes().map(str::to_owned).collect(),
-            claims: person.claims().clone(),
-            header: name.to_ascii_lowercase(),
-            value: value.to_string(),
-        })
-    }
-}
-
-impl fmt::Debug for Credential {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Credential")
-            .field("subject", &self.0.subject)
-            .field("header", &self.0.header)
-            .finish_non_exhaustive()
-    }
-}
+/// A shorter cookie's value could be inside a credential by chance.
+const SHORTEST_SESSION_BYTES: usize = 16;
 
 /// The route at which the bridge asks the application who a browser's user is. Merge it into the
 /// application's router, not under a prefix, and before the layers that it needs.
 ///
 /// The extractor `E` runs with the browser's cookies before the consent page is shown. If it or a layer
 /// refuses with 401, 400 or a redirect, the browser goes to the login page. Use a tuple for several
-/// extractors. After consent `E` runs again, and `credential` gets its value.
+/// extractors.
+///
+/// `credential` gets the value of `E`, and says who the person is. It runs for the consent page, again when
+/// the person decides, and before each call that carries a cookie. So it must change nothing: create keys and
+/// sessions in [`Credential::on_consent`].
 ///
 /// ```
 /// use axum::http::StatusCode;
@@ -101,7 +56,9 @@ impl fmt::Debug for Credential {
 /// #     async fn from_request_parts(_: &mut axum::http::request::Parts, _: &S) -> Result<Self, StatusCode> { Err(StatusCode::UNAUTHORIZED) }
 /// # }
 /// async fn credential(user: User) -> Result<Credential, StatusCode> {
-///     Ok(Credential::bearer(Principal::new(user.id.to_string()), user.new_api_key().await?))
+///     Ok(Credential::on_consent(Principal::new(user.id.to_string()), async move |person| {
+///         user.new_api_key().await.map(|key| Credential::bearer(person, key))
+///     }))
 /// }
 ///
 /// let api: Router = Router::new().merge(login_route(credential)).mcp_gate::<User>();
@@ -117,17 +74,16 @@ where
 {
     let handler = move |question: Option<Extension<Arc<Question>>>, user: E| async move {
         let Some(Extension(question)) = question else {
-            return StatusCode::NOT_FOUND.into_response();
+            return Err(StatusCode::NOT_FOUND.into_response());
         };
-        let mut account = None;
-        if question.wants_credential {
-            match credential(user).await {
-                Ok(Credential(made)) => account = Some(made),
-                Err(refusal) => return refusal.into_response(),
-            }
-        }
-        let _ = question.answer.set(account);
-        (StatusCode::NO_CONTENT, [(CACHE_CONTROL, "no-store")]).into_response()
+        let credential = credential(user)
+            .await
+            .map_err(IntoResponse::into_response)?;
+        let person = credential.person.clone();
+        let may_make = question.consenting.as_deref() == Some(person.subject());
+        let account = credential.into_account(may_make).await?;
+        let _ = question.answer.set(Named { person, account });
+        Ok((StatusCode::NO_CONTENT, [(CACHE_CONTROL, "no-store")]))
     };
     axum::Router::new().route(PATH, get(handler))
 }
@@ -135,13 +91,29 @@ where
 /// A request extension, which no client can send. The answer is not in the response, where a cache
 /// could keep it for somebody else.
 struct Question {
-    wants_credential: bool,
-    answer: OnceLock<Option<Account>>,
+    /// The subject of the person who has just allowed a client. A credential is made for nobody else.
+    consenting: Option<String>,
+    answer: OnceLock<Named>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Named {
+    pub(crate) person: Principal,
+    /// Absent if the credential has still to be made.
+    pub(crate) account: Option<Account>,
+}
+
+/// Whether a stored credential is still its person's.
+pub(crate) enum Ownership {
+    Same,
+    /// It is, but the application made another credential in saying so, and should not be asked at every call.
+    SameAtACost,
+    Lost(&'static str),
+    Unknown(Answer),
 }
 
 pub(crate) enum Answer {
-    /// It has the account only if that was asked for.
-    SignedIn(Option<Account>),
+    SignedIn(Box<Named>),
     SignedOut,
     Forbidden,
     Busy,
@@ -183,9 +155,9 @@ impl Login {
         })
     }
 
-    /// The login page, from which the browser comes back to the authorization request with this query.
-    pub(crate) fn page_for(&self, query: &str) -> String {
-        let back = format!("{}{PATH}?{query}", self.return_origin);
+    /// The login page, from which the browser comes back to this path.
+    pub(crate) fn page_for(&self, path: &str) -> String {
+        let back = format!("{}{path}", self.return_origin);
         let mut page = self.page.clone();
         page.extend(form_urlencoded::byte_serialize(back.as_bytes()));
         page
@@ -194,12 +166,12 @@ impl Login {
     /// Also gives the cookies that the application set, since it may have renewed the browser's session.
     pub(crate) async fn ask(
         &self,
-        app: App,
+        app: &Behind,
         browser: &Parts,
-        wants_credential: bool,
+        consenting: Option<&str>,
     ) -> (Answer, Vec<HeaderValue>) {
         let question = Arc::new(Question {
-            wants_credential,
+            consenting: consenting.map(str::to_owned),
             answer: OnceLock::new(),
         });
         // It is always a GET. The consent form has been checked, and the application's own check of
@@ -214,14 +186,16 @@ impl Login {
         }
         request.extensions_mut().insert(question.clone());
 
-        let Ok(Ok(response)) = timeout(TIME, app.oneshot(request)).await else {
+        let Ok(response) = timeout(TIME, app.call(request)).await else {
             return (
                 Answer::Failed(format!("it took longer than {TIME:?}")),
                 Vec::new(),
             );
         };
         let answer = match (response.status(), question.answer.get()) {
-            (status, Some(account)) if status.is_success() => self.check(account.clone()),
+            (status, Some(named)) if status.is_success() => {
+                self.check(named.clone(), &browser.headers)
+            }
             (StatusCode::UNAUTHORIZED | StatusCode::BAD_REQUEST, _) => Answer::SignedOut,
             (status, _) if status.is_redirection() => Answer::SignedOut,
             (StatusCode::FORBIDDEN, _) => Answer::Forbidden,
@@ -237,19 +211,73 @@ impl Login {
         (answer, cookies.iter().cloned().collect())
     }
 
-    fn check(&self, account: Option<Account>) -> Answer {
-        match &account {
-            Some(Account { header, .. })
-                if !self.forwarded.iter().any(|name| name == header.as_str()) =>
-            {
-                Answer::Failed(format!(
+    fn check(&self, mut named: Named, browser: &HeaderMap) -> Answer {
+        if let Some(account) = &mut named.account {
+            let header = &account.header;
+            if !self.forwarded.iter().any(|name| name == header.as_str()) {
+                return Answer::Failed(format!(
                     "its credential is in `{header}`, which calls would not carry; name that header with `Mcp::forward_credential`"
-                ))
+                ));
             }
-            Some(Account { value, .. }) if HeaderValue::try_from(value).is_err() => {
-                Answer::Failed("its credential has a character that no header can hold".into())
+            if HeaderValue::try_from(&account.value).is_err() {
+                return Answer::Failed(
+                    "its credential has a character that no header can hold".into(),
+                );
             }
-            _ => Answer::SignedIn(account),
+            account.browser_cookie = shared_cookie(account, browser);
+        }
+        Answer::SignedIn(named.into())
+    }
+
+    /// Asks whose the account's cookie is now, if it has one. `call` has no credentials of its own.
+    pub(crate) async fn owner_of(
+        &self,
+        account: &Account,
+        app: &Behind,
+        call: &Parts,
+    ) -> Ownership {
+        let own_cookie = (account.header == COOKIE.as_str()).then_some(&account.value);
+        let cookie = account.browser_cookie.as_ref().or(own_cookie);
+        let Some(cookie) = cookie.and_then(|cookie| HeaderValue::try_from(cookie).ok()) else {
+            return Ownership::Same;
+        };
+        let mut request = call.clone();
+        request.headers.insert(COOKIE, cookie);
+        let is_shared = account.browser_cookie.is_some();
+        match self.ask(app, &request, None).await.0 {
+            Answer::SignedIn(now) if now.person.subject() != account.subject => {
+                Ownership::Lost("its session now belongs to another account")
+            }
+            Answer::SignedIn(now)
+                if !is_shared
+                    && (now.account.as_ref()).is_some_and(|new| new.value != account.value) =>
+            {
+                Ownership::SameAtACost
+            }
+            Answer::SignedIn(_) => Ownership::Same,
+            // The login route need not know a cookie that was made for clients. The gate judges that.
+            Answer::SignedOut if !is_shared => Ownership::Same,
+            Answer::SignedOut | Answer::Forbidden if is_shared => {
+                Ownership::Lost("the login route refuses its cookie")
+            }
+            unclear => Ownership::Unknown(unclear),
         }
     }
+}
+
+/// The browser's cookie that the credential is, or is made of.
+fn shared_cookie(account: &Account, browser: &HeaderMap) -> Option<String> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let (credential, is_cookie) = (decoded(&account.value), account.header == COOKIE.as_str());
+    cookies(browser).find_map(|cookie| {
+        let (pair, value) = (cookie.stripped().to_string(), decoded(cookie.value()));
+        let is_inside = value.len() >= SHORTEST_SESSION_BYTES && credential.contains(&value);
+        (is_inside || decoded(&pair) == credential).then(|| {
+            if is_cookie {
+                account.value.clone()
+            } else {
+                pair
+            }
+        })
+    })
 }

@@ -1,9 +1,7 @@
 //! The embedded store: a folder that one process uses at a time.
 
-#[cfg(unix)]
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::{
-    fs::{self, DirBuilder, File, OpenOptions},
+    fs,
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
     sync::{self, Arc, PoisonError},
@@ -11,13 +9,13 @@ use std::{
 };
 
 use quick_cache::unsync::Cache;
-use redb::{
-    Database, DatabaseError, ReadableDatabase, ReadableTable, ReadableTableMetadata, Table,
-    TableDefinition,
-};
+use redb::{ReadableDatabase, ReadableTable, ReadableTableMetadata, Table, TableDefinition};
 use tokio::{sync::Mutex, task::spawn_blocking, time::timeout};
 
-use super::StoreError;
+use super::{
+    StoreError,
+    database::{FILE, Reopening, private_file},
+};
 use crate::base::{
     Clock,
     seal::{Key, random_secret},
@@ -27,13 +25,12 @@ use crate::base::{
 const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
 type Records<'a> = Table<'a, &'static str, &'static [u8]>;
 
-const CACHE_BYTES: usize = 16 << 20;
 const MOST_RECENT: usize = 2048;
 const SWEEP_SECONDS: u64 = 600;
 const WRITE_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct FileStore {
-    database: Arc<Database>,
+    database: Arc<Reopening>,
     /// Values that were read lately. A reader holds the lock until it has added what it read, and a writer
     /// removes its value after the commit. So none is older than the last write that was answered.
     recent: Arc<sync::Mutex<Cache<String, Vec<u8>>>>,
@@ -51,13 +48,22 @@ impl FileStore {
         most_records: u64,
         clock: Clock,
     ) -> Result<(Self, Vec<u8>), StoreError> {
+        let file = folder.join(FILE);
         let opening = spawn_blocking(move || {
+            let is_lost = fs::metadata(folder.join(FILE))
+                .map_or_else(|_| folder.join("key").exists(), |file| file.len() == 0);
             // The database is opened first, because its lock also guards the making of the key.
-            let database = open_database(&folder)?;
+            let database = Reopening::open(folder.clone())?;
             let secret = secret.map_or_else(|| own_secret(&folder), Ok)?;
-            Ok::<_, StoreError>((database, secret))
+            Ok::<_, StoreError>((database, secret, is_lost))
         });
-        let (database, secret) = opening.await.map_err(failed)??;
+        let (database, secret, is_lost) = opening.await.map_err(failed)??;
+        if is_lost {
+            tracing::warn!(
+                "{} was empty or missing, so everybody must sign in again; if it should have had grants, stop and restore it",
+                file.display()
+            );
+        }
         let store = Self {
             database: Arc::new(database),
             recent: Arc::new(Cache::new(MOST_RECENT).into()),
@@ -75,13 +81,15 @@ impl FileStore {
         if let Some(value) = recent.get(name) {
             return Ok(record(value));
         }
-        let transaction = self.database.begin_read().map_err(failed)?;
-        let records = transaction.open_table(RECORDS).map_err(failed)?;
-        let Some(value) = records.get(name).map_err(failed)? else {
-            return Ok(None);
-        };
-        recent.insert(name.to_owned(), value.value().to_vec());
-        Ok(record(value.value()))
+        let stored = self.database.with(|database| {
+            let records = database.begin_read()?.open_table(RECORDS)?;
+            Ok(records.get(name)?.map(|value| value.value().to_vec()))
+        })?;
+        let found = stored.as_deref().and_then(record);
+        stored
+            .into_iter()
+            .for_each(|value| recent.insert(name.to_owned(), value));
+        Ok(found)
     }
 
     pub(super) async fn swap(
@@ -92,68 +100,80 @@ impl FileStore {
         expires: u64,
     ) -> Result<bool, StoreError> {
         let (old, most_records) = (old.map(<[u8]>::to_vec), self.most_records);
-        self.write(name, move |records, name, now| {
-            let stored = records.get(name).map_err(failed)?;
-            let current = stored
+        let change = move |records: &mut Records<'_>, name: &str, now| {
+            let stored = records.get(name)?;
+            if stored
                 .as_ref()
-                .and_then(|value| unexpired(value.value(), now));
-            if current != old.as_deref() {
-                return Ok(false);
+                .and_then(|value| unexpired(value.value(), now))
+                != old.as_deref()
+            {
+                return Ok(Change::Needless);
             }
             drop(stored);
-            if old.is_none()
-                && expires != super::NEVER
-                && records.len().map_err(failed)? >= most_records
-            {
-                return Err(StoreError::full(most_records));
+            if old.is_none() && expires != super::NEVER && records.len()? >= most_records {
+                return Ok(Change::NoRoom);
             }
-            let value = [&expires.to_be_bytes()[..], &new].concat();
-            records.insert(name, value.as_slice()).map_err(failed)?;
-            Ok(true)
-        })
-        .await
+            records.insert(name, [&expires.to_be_bytes()[..], &new].concat().as_slice())?;
+            Ok(Change::Made)
+        };
+        match self.write(name, change).await? {
+            Change::NoRoom => Err(StoreError::full(most_records)),
+            change => Ok(change == Change::Made),
+        }
     }
 
     pub(super) async fn remove(&self, name: &str) -> Result<(), StoreError> {
         let removal = self.write(name, |records, name, _| {
-            Ok(records.remove(name).map_err(failed)?.is_some())
+            Ok(records
+                .remove(name)?
+                .map_or(Change::Needless, |_| Change::Made))
         });
         removal.await.map(drop)
     }
 
-    /// Runs `change` in a transaction, with the record's name and the time. It says whether it changed the record.
+    /// Runs `change` in a transaction, with the record's name and the time.
     async fn write(
         &self,
         name: &str,
-        change: impl FnOnce(&mut Records<'_>, &str, u64) -> Result<bool, StoreError> + Send + 'static,
-    ) -> Result<bool, StoreError> {
+        change: impl Fn(&mut Records<'_>, &str, u64) -> Result<Change, redb::Error> + Send + 'static,
+    ) -> Result<Change, StoreError> {
         let turn = timeout(WRITE_TIME, self.swept.clone().lock_owned()).await;
         let mut swept = turn.map_err(|_| StoreError("writes are too slow".into()))?;
         let (database, now) = (self.database.clone(), (self.clock)());
         let (recent, name) = (self.recent.clone(), name.to_owned());
         let writing = spawn_blocking(move || {
-            let transaction = database.begin_write().map_err(failed)?;
-            let mut records = transaction.open_table(RECORDS).map_err(failed)?;
             let sweeps = now.abs_diff(*swept) >= SWEEP_SECONDS;
-            if sweeps {
-                let is_kept = |_: &str, value: &[u8]| unexpired(value, now).is_some();
-                records.retain(is_kept).map_err(failed)?;
+            let outcome = database.with(|database| {
+                let transaction = database.begin_write()?;
+                let mut records = transaction.open_table(RECORDS)?;
+                if sweeps {
+                    records.retain(|_, value| unexpired(value, now).is_some())?;
+                }
+                let outcome = change(&mut records, &name, now)?;
+                drop(records);
+                if sweeps || outcome == Change::Made {
+                    transaction.commit()?;
+                }
+                Ok(outcome)
+            });
+            if sweeps && outcome.is_ok() {
                 *swept = now;
             }
-            let outcome = change(&mut records, &name, now);
-            drop(records);
-            if sweeps || matches!(outcome, Ok(true)) {
-                let commit = transaction.commit();
-                recent
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .remove(&name);
-                commit.map_err(failed)?;
-            }
+            recent
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .remove(&name);
             outcome
         });
         writing.await.map_err(failed)?
     }
+}
+
+#[derive(PartialEq)]
+enum Change {
+    Made,
+    Needless,
+    NoRoom,
 }
 
 fn unexpired(value: &[u8], now: u64) -> Option<&[u8]> {
@@ -163,42 +183,6 @@ fn unexpired(value: &[u8], now: u64) -> Option<&[u8]> {
 
 fn failed(error: impl ToString) -> StoreError {
     StoreError(error.to_string())
-}
-
-fn open_database(folder: &Path) -> Result<Database, StoreError> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    builder.mode(0o700);
-    let file = (builder.recursive(true).create(folder))
-        .and_then(|()| private_file(&folder.join("grants.redb")))
-        .map_err(|error| {
-            StoreError(format!(
-                "{error}; name a folder that this process can write"
-            ))
-        })?;
-    let opened = Database::builder()
-        .set_cache_size(CACHE_BYTES)
-        .create_file(file);
-    opened.map_err(|error| match error {
-        DatabaseError::DatabaseAlreadyOpen => {
-            failed("another process has it open; give each server its own folder, or let replicas share Redis")
-        }
-        other => StoreError(format!(
-            "grants.redb cannot be read ({other}); restore it, or delete it, which signs everybody out"
-        )),
-    })
-}
-
-fn private_file(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    options.mode(0o600);
-    options
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
 }
 
 /// Reads the file `key`, which the first start makes. It is text, so that it can move to a secret store.

@@ -1,5 +1,6 @@
 //! Named records that expire, in a file or in Redis. A store never sees what a record means.
 
+mod database;
 mod file;
 #[cfg(feature = "redis")]
 mod redis;

@@ -16,7 +16,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use serde_json::json;
-use throughline::__private::{FixedClients, Network};
+use throughline_base::{Network, client::FixedClients};
 
 use crate::support::{Browser, Client, REDIRECT, Reply, World};
 
@@ -100,6 +100,6 @@ async fn a_document_counts_only_with_a_trusted_certificate_for_its_own_host() {
     for (host, is_trusted) in [("other.example.com", true), ("app.example.com", false)] {
         ask(host, is_trusted)
             .await
-            .assert_shown(400, "could not be fetched");
+            .assert_shown(400, "cannot fetch");
     }
 }

@@ -20,7 +20,7 @@ async fn consent_is_asked_every_time_and_no_credential_is_made_before_it() {
     assert_eq!(allowed.parameter("iss").unwrap(), ORIGIN);
 
     for client in [&client, &Client::register(&app).await] {
-        let changes = [("prompt", "none"), ("decision", "allow")];
+        let changes = [("state", "new"), ("prompt", "none"), ("decision", "allow")];
         let page = browser.get(&app, &client.address(&changes)).await;
         assert_eq!(page.status, 200);
         assert_eq!(page.text.matches("<form").count(), 1);

@@ -16,13 +16,14 @@ use axum::{
 };
 use futures_util::{FutureExt, stream};
 use serde_json::{Value, json};
-use throughline::{
-    __private::{FixedClients, HttpClient, Network},
-    App,
+use throughline::App;
+use throughline_base::{
+    Network,
+    client::{FixedClients, HttpClient},
 };
 use tower::ServiceExt;
 
-use crate::support::{Browser, Client, REDIRECT, Reply, World, me, send};
+use crate::support::{Browser, Client, Logs, REDIRECT, Reply, World, me, send};
 
 const ID: &str = "https://app.example.com/client.json";
 const PUBLIC: &str = "44.0.0.1";
@@ -92,6 +93,16 @@ impl Internet {
             addresses.iter().map(|text| text.parse().unwrap()).collect();
     }
 
+    async fn advertises(&self) -> bool {
+        let metadata = send(
+            &self.app,
+            Request::get("/.well-known/oauth-authorization-server"),
+            "",
+        )
+        .await;
+        metadata.json()["client_id_metadata_document_supported"] == true
+    }
+
     fn connections(&self) -> Vec<String> {
         self.connections
             .lock()
@@ -155,7 +166,8 @@ async fn each_download_checks_the_address_that_it_connects_to() {
     internet.resolve_to(&["10.0.0.1", PUBLIC]);
     assert_eq!(internet.ask(ID).await.status, 200);
     internet.resolve_to(&["10.0.0.1"]);
-    internet.ask(ID).await.assert_shown(400, "public address");
+    // The last good copy serves.
+    assert_eq!(internet.ask(ID).await.status, 200);
     assert_eq!(internet.connections(), ["44.0.0.1:443"]);
 }
 
@@ -256,6 +268,60 @@ async fn one_address_cannot_make_the_server_fetch_without_end() {
         internet.ask(ID).await;
     }
     assert!((120..300).contains(&internet.connections().len()));
+}
+
+/// A host that answers with the status that is set, and lets nothing be cached.
+async fn with_status(first: StatusCode) -> (Internet, Arc<Mutex<StatusCode>>) {
+    let status = Arc::new(Mutex::new(first));
+    let set = status.clone();
+    let answer = move || {
+        Some(
+            (
+                *set.lock().unwrap(),
+                [("cache-control", "no-store")],
+                Json(document()),
+            )
+                .into_response(),
+        )
+    };
+    (Internet::new(answer).await, status)
+}
+
+#[tokio::test]
+async fn the_last_good_copy_serves_while_its_host_refuses_us_but_not_once_it_is_withdrawn() {
+    let (internet, status) = with_status(StatusCode::OK).await;
+    for _ in 0..150 {
+        assert_eq!(internet.ask(ID).await.status, 200);
+    }
+    *status.lock().unwrap() = StatusCode::FORBIDDEN;
+    internet.world.wait(29 * 86_400);
+    Client(ID.into()).sign_in(&internet.app, "alice").await;
+    assert!(internet.advertises().await);
+
+    *status.lock().unwrap() = StatusCode::NOT_FOUND;
+    internet.world.wait(60);
+    internet.ask(ID).await.assert_shown(400, "answered 404");
+    assert!(internet.advertises().await);
+    *status.lock().unwrap() = StatusCode::FORBIDDEN;
+    assert_eq!(internet.ask(ID).await.status, 400);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_copy_clients_are_told_to_register_until_the_document_can_be_fetched() {
+    let logs = Logs::capture();
+    let (internet, status) = with_status(StatusCode::FORBIDDEN).await;
+    internet
+        .ask(ID)
+        .await
+        .assert_shown(400, "Connect again from your client");
+    assert!(logs.text().contains("403 Forbidden"), "{}", logs.text());
+    for answer in [StatusCode::FORBIDDEN, StatusCode::OK] {
+        *status.lock().unwrap() = answer;
+        internet.world.wait(60);
+        assert!(!internet.advertises().await);
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    }
+    assert!(internet.advertises().await);
 }
 
 #[tokio::test]

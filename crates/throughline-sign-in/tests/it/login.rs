@@ -198,13 +198,13 @@ async fn a_tool_that_repeats_its_request_does_not_give_the_credential_away() {
 #[tokio::test]
 async fn a_refusal_of_the_gate_does_not_give_the_credential_away() {
     let (world, app, client) = with_login().await;
-    let token = client.sign_in(&app, "cookie-user").await.access_token;
+    let token = client.sign_in(&app, "alice").await.access_token;
     drop(app);
     for status in [StatusCode::FORBIDDEN, StatusCode::TOO_MANY_REQUESTS] {
         let refuse = from_fn(move |request: Request, _: Next| async move {
-            let cookie = request.headers()["cookie"].to_str().unwrap();
-            let headers = [("set-cookie", "session=key-of-renewed"), ("x-seen", cookie)];
-            (status, headers, format!("Not with {cookie}")).into_response()
+            let key = request.headers()["authorization"].to_str().unwrap();
+            let headers = [("set-cookie", "session=key-of-renewed"), ("x-seen", key)];
+            (status, headers, format!("Not with {key}")).into_response()
         });
         let api = Router::new().mcp_gate::<User>().layer(refuse);
         let app = world
@@ -216,7 +216,7 @@ async fn a_refusal_of_the_gate_does_not_give_the_credential_away() {
         let reply = send(&app, request, "").await;
         assert_eq!(
             (reply.status, &*reply.text),
-            (status, "Not with (redacted)")
+            (status, "Not with Bearer (redacted)")
         );
         assert!(!format!("{reply:?}").contains("key-of-"), "{reply:?}");
     }

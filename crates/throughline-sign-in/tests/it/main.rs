@@ -4,7 +4,10 @@
 mod certificates;
 mod consent;
 mod documents;
+mod keys;
 mod login;
+mod one_person;
+mod pages;
 mod provider;
 mod redirects;
 mod start_up;
@@ -12,3 +15,4 @@ mod store;
 mod strangers;
 mod support;
 mod tokens;
+mod vendors;

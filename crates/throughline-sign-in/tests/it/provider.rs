@@ -3,32 +3,16 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use throughline::App;
 use throughline_sign_in::{Provider, SignIn};
 
-use crate::support::{Browser, Client, FakeProvider, HOUR, ISSUER, ORIGIN, REFUSED, World, me};
-
-const UNAVAILABLE: Result<Value, StatusCode> = Err(StatusCode::SERVICE_UNAVAILABLE);
-
-async fn start(settings: impl Fn(&FakeProvider) -> Provider) -> (World, FakeProvider, App, Client) {
-    let world = World::new();
-    let provider = FakeProvider::new(&world);
-    let app = world.try_provider(settings(&provider)).await.unwrap();
-    let client = Client::register(&app).await;
-    (world, provider, app, client)
-}
-
-fn without_discovery() -> Provider {
-    Provider::new(
-        format!("{ISSUER}/authorize"),
-        format!("{ISSUER}/token"),
-        "mcp",
-    )
-}
+use crate::support::{
+    Browser, Client, FakeProvider, HOUR, ISSUER, ORIGIN, REFUSED, UNAVAILABLE, World, me,
+    with_provider, without_discovery,
+};
 
 #[tokio::test]
 async fn the_gate_sees_the_person_and_only_the_api_sees_the_providers_token() {
-    let (_world, provider, app, client) = start(FakeProvider::usual).await;
+    let (_world, provider, app, client) = with_provider(FakeProvider::usual).await;
     provider.behaviour().userinfo = json!({ "email": "ceo@example.com", "email_verified": false });
     let back = provider.come_back(&app, &client).await;
     let answer = client
@@ -52,7 +36,7 @@ async fn the_gate_sees_the_person_and_only_the_api_sees_the_providers_token() {
 #[tokio::test]
 async fn without_send_token_a_call_carries_no_token() {
     let (_world, provider, app, client) =
-        start(|fake| fake.connect(Provider::discover(ISSUER, "mcp"))).await;
+        with_provider(|fake| fake.connect(Provider::discover(ISSUER, "mcp"))).await;
     let seen = me(&app, &provider.sign_in(&app, &client).await.access_token)
         .await
         .unwrap();
@@ -64,7 +48,7 @@ async fn without_send_token_a_call_carries_no_token() {
 
 #[tokio::test]
 async fn consent_comes_before_the_provider_and_only_the_consenting_browser_may_come_back() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let (mut browser, mut victim) = (Browser::default(), Browser::default());
     let page = browser.get(&app, &client.address(&[])).await;
     assert!(
@@ -101,27 +85,45 @@ async fn consent_comes_before_the_provider_and_only_the_consenting_browser_may_c
     assert_eq!(provider.behaviour().issued, 0);
 
     let mut late = browser.clone();
-    assert!(browser.get(&app, &back).await.parameter("code").is_some());
-    browser.get(&app, &back).await.assert_shown(400, "expired");
+    let page = browser.get(&app, &back).await;
+    victim
+        .press(&app, &page, "allow")
+        .await
+        .assert_shown(403, "this browser");
+    assert!(
+        browser
+            .press(&app, &page, "allow")
+            .await
+            .parameter("code")
+            .is_some()
+    );
     world.wait(600);
-    late.get(&app, &back).await.assert_shown(400, "expired");
+    late.get(&app, &back).await.assert_shown(403, "expired");
 }
 
 #[tokio::test]
-async fn a_denial_at_the_provider_reaches_the_client() {
-    let (_world, provider, app, client) = start(FakeProvider::usual).await;
+async fn a_cancel_at_the_provider_reaches_the_client_as_one() {
+    let (_world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let mut browser = Browser::default();
     let back = provider.visit(&browser.allow(&app, &client.address(&[])).await);
-    let reply = browser
-        .get(&app, &back.replace("code=granted", "error=access_denied"))
-        .await;
-    assert_eq!(reply.parameter("error").unwrap(), "access_denied");
-    assert_eq!(reply.parameter("state").unwrap(), "a b&c");
+    for error in ["error=access_denied", "error=user_cancelled_login"] {
+        let reply = browser
+            .get(&app, &back.replace("code=granted", error))
+            .await;
+        assert_eq!(reply.parameter("error").unwrap(), "access_denied");
+        assert_eq!(reply.parameter("state").unwrap(), "a b&c");
+        assert!(
+            reply
+                .parameter("error_description")
+                .unwrap()
+                .starts_with("The sign-in was cancelled")
+        );
+    }
 }
 
 #[tokio::test]
 async fn an_id_token_must_be_from_the_issuer_for_this_client_and_this_sign_in() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     for change in [
         json!({ "iss": "https://evil.example.com" }),
         json!({ "aud": "other" }),
@@ -140,10 +142,10 @@ async fn an_id_token_must_be_from_the_issuer_for_this_client_and_this_sign_in() 
             .assert_shown(502, "cannot be used");
     }
     provider.behaviour().id_token = json!({ "sub": "not the one in the user info" });
-    assert_eq!(
-        provider.come_back(&app, &client).await.parameter("code"),
-        None
-    );
+    provider
+        .come_back(&app, &client)
+        .await
+        .assert_shown(502, "cannot be used");
     provider.behaviour().tokens = json!({ "id_token": null });
     provider
         .come_back(&app, &client)
@@ -153,7 +155,7 @@ async fn an_id_token_must_be_from_the_issuer_for_this_client_and_this_sign_in() 
 
 #[tokio::test]
 async fn an_id_token_is_enough_where_the_user_info_refuses_the_token() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     provider.behaviour().userinfo_status = StatusCode::UNAUTHORIZED;
     let tokens = provider.sign_in(&app, &client).await;
     world.wait(600);
@@ -163,7 +165,7 @@ async fn an_id_token_is_enough_where_the_user_info_refuses_the_token() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn many_calls_share_one_renewal_which_brings_new_claims() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let tokens = provider.sign_in(&app, &client).await;
     provider.behaviour().userinfo = json!({ "roles": [] });
     world.wait(600);
@@ -179,13 +181,11 @@ async fn many_calls_share_one_renewal_which_brings_new_claims() {
 
 #[tokio::test]
 async fn a_provider_that_is_down_gives_a_clear_error_and_signs_nobody_out() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let mut tokens = provider.sign_in(&app, &client).await;
     provider.behaviour().is_down = true;
-    provider
-        .come_back(&app, &client)
-        .await
-        .assert_shown(503, "provider is not answering");
+    let consent = Browser::default().allow(&app, &client.address(&[])).await;
+    consent.assert_shown(503, "provider is not answering");
     world.wait(590);
     assert_eq!(me(&app, &tokens.access_token).await.unwrap()["token"], "1");
 
@@ -232,7 +232,7 @@ async fn a_provider_that_is_down_gives_a_clear_error_and_signs_nobody_out() {
 
 #[tokio::test]
 async fn a_person_whom_the_provider_refuses_is_signed_out() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let (calling, refreshing) = (
         provider.sign_in(&app, &client).await,
         provider.sign_in(&app, &client).await,
@@ -248,7 +248,7 @@ async fn a_person_whom_the_provider_refuses_is_signed_out() {
 
 #[tokio::test]
 async fn a_sign_in_with_no_refresh_token_ends_with_the_providers_token() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     provider.behaviour().tokens = json!({ "refresh_token": null });
     let tokens = provider.sign_in(&app, &client).await;
     world.wait(590);
@@ -262,7 +262,7 @@ async fn a_plain_oauth_provider_names_its_user_by_id_and_is_asked_again_at_a_ref
     let settings = |fake: &FakeProvider| {
         fake.connect(without_discovery().userinfo_url(format!("{ISSUER}/user")))
     };
-    let (world, provider, app, client) = start(settings).await;
+    let (world, provider, app, client) = with_provider(settings).await;
     provider.behaviour().tokens = json!({ "id_token": null, "refresh_token": null, "expires_in": null, "scope": "repo,gist" });
     provider.behaviour().userinfo = json!({ "sub": null, "id": 583_231, "login": "alice" });
     let tokens = provider.sign_in(&app, &client).await;
@@ -285,7 +285,8 @@ async fn a_plain_oauth_provider_names_its_user_by_id_and_is_asked_again_at_a_ref
 
 #[tokio::test]
 async fn where_the_provider_names_nobody_two_sign_ins_are_two_people() {
-    let (_world, provider, app, client) = start(|fake| fake.connect(without_discovery())).await;
+    let (_world, provider, app, client) =
+        with_provider(|fake| fake.connect(without_discovery())).await;
     provider.behaviour().tokens = json!({ "id_token": null });
     let first = me(&app, &provider.sign_in(&app, &client).await.access_token).await;
     let second = me(&app, &provider.sign_in(&app, &client).await.access_token).await;
@@ -294,7 +295,7 @@ async fn where_the_provider_names_nobody_two_sign_ins_are_two_people() {
 
 #[tokio::test]
 async fn another_provider_inherits_no_sign_in() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let tokens = provider.sign_in(&app, &client).await;
     drop(app);
     let app = world
@@ -314,7 +315,7 @@ async fn a_claim_that_the_provider_does_not_repeat_is_dropped() {
         (false, StatusCode::OK, &Value::Null, &no_id_token),
         (true, StatusCode::OK, &one_long_token, &Value::Null),
     ] {
-        let (world, provider, app, client) = start(|fake| match has_userinfo {
+        let (world, provider, app, client) = with_provider(|fake| match has_userinfo {
             true => fake.usual(),
             false => fake.connect(without_discovery().scope("openid")),
         })
@@ -343,7 +344,7 @@ async fn roles_that_only_id_tokens_have_stay_with_a_new_one_or_for_a_short_sign_
         Value::Null,
         json!({ "refresh_token": null, "expires_in": 5400 }),
     ] {
-        let (world, provider, app, client) = start(FakeProvider::usual).await;
+        let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
         provider.behaviour().id_token = json!({ "roles": ["staff"] });
         provider.behaviour().userinfo = json!({ "roles": null });
         provider.behaviour().tokens = tokens;
@@ -358,7 +359,7 @@ async fn roles_that_only_id_tokens_have_stay_with_a_new_one_or_for_a_short_sign_
 
 #[tokio::test]
 async fn a_session_that_is_dead_at_the_provider_leads_to_a_new_sign_in() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     for error in [
         "unauthorized_client",
         "interaction_required",
@@ -381,7 +382,7 @@ async fn a_session_that_is_dead_at_the_provider_leads_to_a_new_sign_in() {
 
 #[tokio::test]
 async fn refreshes_reach_the_provider_once_a_minute_at_most() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let mut tokens = provider.sign_in(&app, &client).await;
     let before = provider.behaviour().requests;
     for (seconds, requests) in [(0, 0), (59, 0), (1, 2), (0, 2), (59, 2), (1, 4)] {
@@ -393,7 +394,7 @@ async fn refreshes_reach_the_provider_once_a_minute_at_most() {
 
 #[tokio::test(start_paused = true)]
 async fn a_slow_answer_to_a_refresh_is_not_lost() {
-    let (world, provider, app, client) = start(FakeProvider::usual).await;
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
     let tokens = provider.sign_in(&app, &client).await;
     provider.behaviour().next_delay = Duration::from_secs(24);
     world.wait(600);

@@ -50,11 +50,11 @@ async fn wrong_settings_of_a_provider_stop_the_start() {
     for (provider, text) in [
         (
             Provider::discover("http://id.example.com", "mcp"),
-            "`issuer` must be an https address",
+            "`issuer` must use https://",
         ),
         (
             Provider::discover("https://other.example.com", "mcp"),
-            "describes the issuer",
+            "calls itself",
         ),
         (
             Provider::discover(format!("{ISSUER}/realm"), "mcp"),

@@ -9,7 +9,9 @@ use redb::{Database, ReadableDatabase, ReadableTable, ReadableTableMetadata, Tab
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::support::{Browser, Client, FakeProvider, HOUR, ORIGIN, REFUSED, World, me, with_login};
+use crate::support::{
+    Browser, Client, FakeProvider, HOUR, Logs, ORIGIN, REFUSED, World, me, with_login,
+};
 
 const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
 
@@ -218,15 +220,14 @@ async fn a_store_that_is_busy_has_another_key_or_is_of_a_later_format_is_refused
     );
 }
 
-/// The first release wrote `format-1/`, at the time with which a `World` begins. Never write it again:
-/// every later release must read what users' stores and clients already hold.
-#[tokio::test]
-async fn a_store_and_tokens_of_format_1_still_work() {
-    let written = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/format-1");
+/// A store that a release wrote at the time with which a `World` begins, and what its clients hold. Never write
+/// one again: every later release must read what users already have.
+fn restore(folder: &str) -> (World, Value) {
+    let written = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/it")
+        .join(folder);
     let held: Value =
         serde_json::from_slice(&fs::read(written.join("held.json")).unwrap()).unwrap();
-    let text = |pointer| held.pointer(pointer).unwrap().as_str().unwrap();
-    let client = Client(text("/client_id").into());
     let world = World::new();
     fs::create_dir_all(&world.folder).unwrap();
     fs::copy(
@@ -234,7 +235,94 @@ async fn a_store_and_tokens_of_format_1_still_work() {
         world.folder.join("grants.redb"),
     )
     .unwrap();
-    fs::write(world.folder.join("key"), text("/key")).unwrap();
+    fs::write(world.folder.join("key"), held["key"].as_str().unwrap()).unwrap();
+    (world, held)
+}
+
+#[tokio::test]
+async fn a_store_that_commit_0f0d871_wrote_opens_whole() {
+    let (world, held) = restore("format-1-at-0f0d871");
+    let text = |pointer| held.pointer(pointer).unwrap().as_str().unwrap();
+    let (app, client) = (
+        world.start(world.login()).await,
+        Client(text("/client_id").into()),
+    );
+    assert_eq!(
+        me(&app, text("/cookie/access_token")).await.unwrap()["subject"],
+        "cookie-user"
+    );
+    assert_eq!(
+        client
+            .refresh(&app, text("/cookie/refresh_token"))
+            .await
+            .status,
+        200
+    );
+    assert_eq!(me(&app, text("/revoked/access_token")).await, REFUSED);
+
+    let confidential = Client(text("/confidential/client_id").into());
+    assert!(
+        Browser::of("bob")
+            .get(&app, &confidential.address(&[]))
+            .await
+            .text
+            .contains("An unnamed client")
+    );
+    let code = confidential.code(&app, "bob").await;
+    assert_eq!(confidential.redeem(&app, &code, &[]).await.status, 401);
+    assert_eq!(
+        confidential
+            .redeem(
+                &app,
+                &code,
+                &[("client_secret", text("/confidential/client_secret"))]
+            )
+            .await
+            .status,
+        200
+    );
+    drop(app);
+
+    let provider = FakeProvider::new(&world);
+    provider.behaviour().issued = 1;
+    let app = world.try_provider(provider.usual()).await.unwrap();
+    assert_eq!(
+        me(&app, text("/provider/access_token")).await.unwrap()["claims"]["groups"],
+        json!(["staff"])
+    );
+    world.wait(600);
+    assert_eq!(
+        me(&app, text("/provider/access_token")).await.unwrap()["token"],
+        "2"
+    );
+}
+
+#[tokio::test]
+async fn a_cut_file_is_reported_in_words_and_an_emptied_one_is_logged() {
+    let logs = Logs::capture();
+    let (world, app, client) = with_login().await;
+    client.sign_in(&app, "alice").await;
+    drop(app);
+    let (whole, path) = (world.stored_bytes(), world.folder.join("grants.redb"));
+    for length in [5, 100, 4096, whole.len() / 2, whole.len() - 1] {
+        fs::write(&path, &whole[..length]).unwrap();
+        let message = failure(&world, None).await;
+        assert!(
+            message.contains("cut short or damaged") && !message.contains("panic"),
+            "{length}: {message}"
+        );
+    }
+    assert!(!logs.text().contains("was empty"));
+    fs::write(&path, "").unwrap();
+    world.start(world.login()).await;
+    assert!(logs.text().contains("grants.redb was empty or missing"));
+}
+
+#[tokio::test]
+async fn a_store_and_tokens_of_format_1_still_work() {
+    let (world, held) = restore("format-1");
+    let text = |pointer| held.pointer(pointer).unwrap().as_str().unwrap();
+    let client = Client(text("/client_id").into());
 
     let app = world.start(world.login()).await;
     let seen = me(&app, text("/login/access_token")).await.unwrap();

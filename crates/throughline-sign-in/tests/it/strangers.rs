@@ -1,24 +1,26 @@
 use std::net::SocketAddr;
 
-use axum::extract::{ConnectInfo, Request};
+use axum::{
+    extract::{ConnectInfo, Request},
+    http::StatusCode,
+};
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 use throughline::App;
 
 use crate::support::{
-    Browser, Client, FakeProvider, REDIRECT, REFUSED, World, me, send, with_login,
+    Browser, Client, FakeProvider, REDIRECT, REFUSED, World, form, me, send, with_login,
+    with_provider,
 };
 
-async fn register_from(app: &App, peer: &str, forwarded: &str) -> u16 {
-    let request = Request::post("/oauth/register")
+async fn guess_from(app: &App, peer: &str, forwarded: &str) -> u16 {
+    let request = Request::post("/oauth/token")
         .extension(ConnectInfo(SocketAddr::new(peer.parse().unwrap(), 1)))
         .header("x-forwarded-for", forwarded);
-    let reply = send(
-        app,
-        request,
-        json!({ "redirect_uris": [REDIRECT] }).to_string(),
-    )
-    .await;
-    reply.status.as_u16()
+    send(app, request, form(&[("grant_type", "guess")]))
+        .await
+        .status
+        .as_u16()
 }
 
 #[tokio::test]
@@ -33,10 +35,13 @@ async fn nothing_that_a_stranger_does_reaches_the_store() {
         let redirect = browser.allow(&app, &client.address(&[])).await;
         let state = redirect.parameter("state").unwrap();
         let back = format!("/oauth/callback?code=guess&state={state}&iss=https://id.example.com");
-        assert_eq!(
-            browser.get(&app, &back).await.parameter("error").unwrap(),
-            "access_denied"
-        );
+        provider.behaviour().token_error =
+            Some((StatusCode::BAD_REQUEST, json!({ "error": "invalid_grant" })));
+        browser
+            .get(&app, &back)
+            .await
+            .assert_shown(400, "already used");
+        provider.behaviour().token_error = None;
         assert_eq!(client.redeem(&app, "guess", &[]).await.status, 400);
         assert_eq!(client.revoke(&app, "guess").await.status, 200);
     }
@@ -52,18 +57,34 @@ async fn nothing_that_a_stranger_does_reaches_the_store() {
 }
 
 #[tokio::test]
-async fn registration_is_limited_for_each_address_also_behind_a_proxy() {
+async fn guesses_are_limited_for_each_address_also_behind_a_proxy() {
     let (_world, app, _) = with_login().await;
     // The sender writes the first entry, and the proxy at 10.0.0.1 adds the last.
     for (peer, suffix) in [("44.0.0.1", ""), ("10.0.0.1", ", 44.0.0.2")] {
         let mut refused = 0;
         for number in 0..250 {
-            let status = register_from(&app, peer, &format!("45.0.0.{number}{suffix}")).await;
+            let status = guess_from(&app, peer, &format!("45.0.0.{number}{suffix}")).await;
             refused += usize::from(status == 429);
         }
         assert!(refused > 0);
     }
-    assert_eq!(register_from(&app, "10.0.0.1", "44.0.0.3").await, 201);
+    assert_eq!(guess_from(&app, "10.0.0.1", "44.0.0.3").await, 400);
+}
+
+#[tokio::test]
+async fn any_number_of_honest_people_can_share_an_address() {
+    let (_world, provider, app, _) = with_provider(FakeProvider::usual).await;
+    for _ in 0..150 {
+        let tokens = provider.sign_in(&app, &Client::register(&app).await).await;
+        assert!(me(&app, &tokens.access_token).await.is_ok());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sign_ins_of_one_person_that_run_at_once_do_not_push_each_other_out() {
+    let (_world, app, client) = with_login().await;
+    let all = stream::iter(0..150).map(|_| client.sign_in(&app, "alice"));
+    assert_eq!(all.buffered(10).count().await, 150);
 }
 
 #[tokio::test]
@@ -127,6 +148,8 @@ async fn one_address_cannot_make_the_server_ask_the_provider_without_end() {
     let app = world.try_provider(provider.usual()).await.unwrap();
     let (client, mut browser) = (Client::register(&app).await, Browser::default());
     let back = provider.visit(&browser.allow(&app, &client.address(&[])).await);
+    provider.behaviour().token_error =
+        Some((StatusCode::BAD_REQUEST, json!({ "error": "invalid_grant" })));
     let mut refused = 0;
     for _ in 0..400 {
         refused += usize::from(browser.clone().get(&app, &back).await.status == 429);

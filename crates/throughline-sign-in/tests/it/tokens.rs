@@ -151,8 +151,10 @@ async fn refresh_tokens_rotate_and_reusing_one_ends_its_family_alone() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn of_requests_that_race_with_one_code_or_token_at_most_one_wins() {
-    let (_world, app, client) = with_login().await;
+async fn with_no_grace_of_requests_that_race_with_one_code_or_token_at_most_one_wins() {
+    let world = World::new();
+    let app = world.start(world.login().refresh_grace_seconds(0)).await;
+    let client = Client::register(&app).await;
     let code = client.code(&app, "alice").await;
     let redeemed = join_all((0..8).map(|_| client.redeem(&app, &code, &[]))).await;
     let tokens = client.sign_in(&app, "alice").await;
@@ -275,10 +277,8 @@ async fn a_client_that_asked_for_a_secret_must_show_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn with_a_grace_parallel_refreshes_all_succeed_and_each_answer_can_go_on() {
-    let world = World::new();
-    let app = world.start(world.login().refresh_grace_seconds(10)).await;
-    let client = Client::register(&app).await;
+async fn parallel_refreshes_all_succeed_and_each_answer_can_go_on() {
+    let (world, app, client) = with_login().await;
     let mut tokens = client.sign_in(&app, "alice").await;
     for kept in [0, 7] {
         let replies = join_all((0..8).map(|_| client.refresh(&app, &tokens.refresh_token))).await;
@@ -286,8 +286,19 @@ async fn with_a_grace_parallel_refreshes_all_succeed_and_each_answer_can_go_on()
             assert!(me(&app, &reply.tokens().access_token).await.is_ok());
         }
         tokens = replies[kept].tokens();
-        world.wait(10);
+        world.wait(HOUR);
     }
+
+    // A late call refreshes with the new token, and then the client saves an earlier answer over that.
+    client.refresh(&app, &tokens.refresh_token).await.tokens();
+    world.wait(59);
+    let raced = client.refresh(&app, &tokens.refresh_token).await.tokens();
+    client.refresh(&app, &raced.refresh_token).await.tokens();
+    world.wait(HOUR);
+    let next = client.refresh(&app, &raced.refresh_token).await.tokens();
+    world.wait(60);
+    assert_invalid(&client.refresh(&app, &raced.refresh_token).await);
+    assert_eq!(me(&app, &next.access_token).await, REFUSED);
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! Lets a visitor in as a caller, or refuses it, by asking the gate.
 
 use axum::response::Response;
-use http::HeaderName;
+use http::{HeaderName, header::USER_AGENT};
 
 use super::{Challenger, Forwarding, Gate, Principal, Visitor};
 use crate::catalogue::Tool;
@@ -26,7 +26,7 @@ pub enum Anonymous {
     Tools,
 }
 
-/// A visitor that has been let in. Only [`Admission::admit`] can make one.
+/// A visitor that [`Admission::admit`] has let in.
 pub(crate) struct Caller {
     pub(crate) visitor: Visitor,
     pub(crate) principal: Option<Principal>,
@@ -34,6 +34,21 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    /// For the one request that finds out who a visitor is, before the gate can know.
+    pub(crate) fn unchecked(visitor: Visitor) -> Self {
+        Self {
+            visitor,
+            principal: None,
+            is_guest: false,
+        }
+    }
+
+    /// ChatGPT offers its sign-in for one tool only if the challenge comes in a result, with the status 200.
+    pub(crate) fn reads_challenges_in_results(&self) -> bool {
+        let agent = self.visitor.headers.get(USER_AGENT);
+        agent.is_some_and(|agent| agent.as_bytes().starts_with(b"openai-mcp/"))
+    }
+
     /// Whether it passes the tool's rules.
     pub(crate) fn may_use(&self, tool: &Tool) -> bool {
         tool.permits(self.principal.as_ref())

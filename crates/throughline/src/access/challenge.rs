@@ -5,8 +5,9 @@ use http::{
     HeaderMap, HeaderValue, StatusCode,
     header::{AUTHORIZATION, WWW_AUTHENTICATE},
 };
+use serde_json::{Value, json};
 
-use super::ResourceMetadata;
+use super::{Caller, ResourceMetadata};
 use crate::operation::{Delivery, Destination};
 
 const RESOURCE_METADATA: &str = "resource_metadata";
@@ -18,6 +19,35 @@ pub(crate) struct Challenge {
 }
 
 impl Challenge {
+    /// The member of a result's `_meta` from which ChatGPT starts a sign-in. It must have an error and its
+    /// description, and is of no use unless it names the metadata.
+    pub(crate) fn for_result(&self) -> Option<(&'static str, Value)> {
+        let mut text = self.values.first()?.to_str().ok()?.to_owned();
+        let given = text.strip_prefix("Bearer ")?.to_owned();
+        parameter(&given, RESOURCE_METADATA)?;
+        for (name, value) in [
+            ("error", "invalid_token"),
+            ("error_description", self.advice()),
+        ] {
+            if parameter(&given, name).is_none() {
+                text += &format!(r#", {name}="{value}""#);
+            }
+        }
+        Some(("mcp/www_authenticate", json!([text])))
+    }
+
+    /// Whether the caller needs it as the answer's HTTP status, and does not find it in the result.
+    pub(crate) fn is_status_for(&self, caller: &Caller) -> bool {
+        !caller.reads_challenges_in_results() || self.for_result().is_none()
+    }
+
+    fn advice(&self) -> &'static str {
+        match self.status {
+            StatusCode::UNAUTHORIZED => "Sign in to use this.",
+            _ => "The token lacks a scope that this needs.",
+        }
+    }
+
     pub(crate) fn write_to(self, response: &mut Response) {
         *response.status_mut() = self.status;
         response.headers_mut().remove(WWW_AUTHENTICATE);
@@ -29,12 +59,7 @@ impl Challenge {
 
 impl IntoResponse for Challenge {
     fn into_response(self) -> Response {
-        let text = if self.status == StatusCode::UNAUTHORIZED {
-            "Sign in to use this."
-        } else {
-            "The token lacks a scope that this needs."
-        };
-        let mut response = text.into_response();
+        let mut response = self.advice().into_response();
         self.write_to(&mut response);
         response
     }

@@ -1,6 +1,7 @@
 //! Whether a caller has what a tool's rules demand. Unlike visibility, this is access control.
 
 use serde_json::{Map, Value};
+use throughline_base::claims::is_unverified;
 
 use super::Principal;
 use crate::{catalogue::Tool, operation::Demands};
@@ -46,13 +47,7 @@ fn has_claim(claims: &Map<String, Value>, name: &str, wanted: &[Value]) -> bool 
     let holds = |claim: &Value| {
         is_wanted(claim) || (claim.as_array()).is_some_and(|list| list.iter().any(is_wanted))
     };
-    // Anyone can type any address or number into a profile, and a rule must not take that for proof.
-    let is_unverified = || {
-        let verified = claims.get(&format!("{name}_verified"));
-        verified.is_some_and(|verified| verified == false || verified == "false")
-    };
-    (claims.get(name).is_some_and(holds)
-        && !(matches!(name, "email" | "phone_number") && is_unverified()))
+    (claims.get(name).is_some_and(holds) && !is_unverified(claims, name))
         || name.match_indices('.').any(|(dot, _)| {
             let inner = claims.get(&name[..dot]).and_then(Value::as_object);
             inner.is_some_and(|inner| has_claim(inner, &name[dot + 1..], wanted))

@@ -5,6 +5,8 @@ mod challenge;
 mod demands;
 mod forwarding;
 mod gate;
+#[cfg(feature = "jwt")]
+pub mod jwt;
 mod lister;
 mod oauth;
 mod principal;

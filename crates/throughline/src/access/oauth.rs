@@ -2,8 +2,7 @@
 
 use bytes::Bytes;
 use serde_json::json;
-
-use crate::operation::url;
+use throughline_base::{token::check_scopes, url};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -20,7 +19,7 @@ const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 pub struct OAuth {
     resource: String,
     issuers: Vec<String>,
-    scopes: Vec<String>,
+    pub(crate) scopes: Vec<String>,
 }
 
 impl OAuth {
@@ -61,13 +60,7 @@ impl ResourceMetadata {
         for issuer in &oauth.issuers {
             url::parse(issuer)?;
         }
-        let is_allowed = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
-        let is_scope = |scope: &str| !scope.is_empty() && scope.chars().all(is_allowed);
-        if let Some(scope) = oauth.scopes.iter().find(|scope| !is_scope(scope)) {
-            return Err(format!(
-                "`{scope}` is not a scope; give each by itself, with no space or quote"
-            ));
-        }
+        check_scopes(&oauth.scopes)?;
 
         let mut document = json!({
             "resource": oauth.resource,

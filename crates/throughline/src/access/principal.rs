@@ -32,7 +32,7 @@ struct Facts {
 }
 
 impl Principal {
-    /// `subject` must never name two people, as a token's `sub` or a user's id does not.
+    /// `subject` must be unique to one person, like a token's `sub` or a user's id.
     #[must_use]
     pub fn new(subject: impl Into<String>) -> Self {
         Self(Arc::new(Facts {
@@ -53,6 +53,15 @@ impl Principal {
     #[must_use]
     pub fn with_claims(mut self, claims: Map<String, Value>) -> Self {
         Arc::make_mut(&mut self.0).claims = claims;
+        self
+    }
+
+    /// Adds one thing that is known about the caller, such as its `name`.
+    #[must_use]
+    pub fn with_claim(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        Arc::make_mut(&mut self.0)
+            .claims
+            .insert(name.into(), value.into());
         self
     }
 

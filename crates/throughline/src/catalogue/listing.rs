@@ -43,6 +43,8 @@ pub(crate) struct Listing {
     pub(super) warnings: Vec<String>,
     /// The tool's object in `tools/list`, without its name. Text takes far less memory than a `Value`.
     pub(crate) json: Box<str>,
+    /// A JSON object with its further members, which are known only once the catalogue is whole.
+    pub(super) annex: Option<Box<str>>,
     pub(super) schema_bytes: usize,
     /// Present if the tool had to be folded to fit its budget.
     pub(crate) unfolded: Option<Box<Unfolded>>,
@@ -179,6 +181,7 @@ impl Listing {
             unfolded,
             access: operation.access,
             demands: None,
+            annex: None,
             mirrors,
             warnings,
             schema_bytes,

@@ -1,12 +1,12 @@
 //! Makes the tools of each operation, under the rules.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use http::Method;
 
 use super::{Rules, Tool, input_schema::Allowance, rule::Application};
 use crate::{
-    operation::{Operation, ToolOptions},
+    operation::{Criterion, Demands, Kind, Operation, Reading, ToolOptions},
     schema::Outline,
 };
 
@@ -57,6 +57,68 @@ impl<'a> Maker<'a> {
             tools.push(tool);
         }
         Ok(tools)
+    }
+
+    /// The unlisted tool that says whose a credential is. Its answer is whole, and no rule applies to it.
+    pub(super) fn credential_check(
+        &self,
+        name: &str,
+        of_documents: &[Operation],
+        published: &[Operation],
+    ) -> Result<Tool, String> {
+        let key = Criterion::Operation(name.to_owned());
+        let handlers = published.iter().filter(|one| {
+            !one.entry.is_in_document && key.matches(one.subject(), Reading::AsWritten)
+        });
+        let named = of_documents.iter().chain(handlers);
+        let named: Vec<_> = named
+            .filter(|one| one.delivery.destination.sees_credentials())
+            .collect();
+        let operation = match named[..] {
+            [one] => one,
+            [] => {
+                return Err(format!(
+                    "the API that gets the key has no operation `{name}`; name one that says who its caller is"
+                ));
+            }
+            _ => {
+                return Err(format!(
+                    "several operations are named `{name}`; name one by its tool's name, or by its method and path"
+                ));
+            }
+        };
+        let own = operation.variants.first().cloned().unwrap_or_default();
+        let options = ToolOptions {
+            read_only: own.read_only,
+            ..ToolOptions::default()
+        };
+        let mut tool = Tool::new(
+            Kind::Tool,
+            operation,
+            &options,
+            self.rules,
+            self.allowance,
+            Demands::default(),
+        )?;
+        Arc::make_mut(&mut tool.plan).response.budget = None;
+        if !tool.is_read_only() {
+            return Err(format!(
+                "`{name}` is not read-only; name an operation that is"
+            ));
+        }
+        match tool
+            .plan
+            .request
+            .fields
+            .iter()
+            .find(|field| field.is_required())
+        {
+            Some(field) => Err(format!(
+                "`{name}` needs `{}`; name an operation that needs no argument",
+                field.wire
+            )),
+            None => Ok(tool),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Operations become tools. Each has a unique name, a listing for clients, and a plan for calls.
 
 mod address;
+mod annex;
 mod collisions;
 mod compact;
 mod extras;
@@ -18,6 +19,7 @@ mod rule;
 mod search;
 mod table;
 mod tool;
+mod traits;
 mod unguarded;
 
 use std::{collections::HashMap, sync::Arc};
@@ -25,6 +27,7 @@ use std::{collections::HashMap, sync::Arc};
 use http::HeaderName;
 
 pub(crate) use address::from_text;
+pub(crate) use annex::Schemes;
 pub(crate) use extras::{Completion, Task};
 pub(crate) use offer::Offer;
 use ranking::Index;
@@ -32,6 +35,7 @@ pub(crate) use resources::VIEW_TYPE;
 pub use rule::Rule;
 pub(crate) use search::group_counts;
 pub use tool::Tool;
+use traits::Traits;
 
 use crate::{
     limits::Budgets,
@@ -61,6 +65,10 @@ pub(crate) struct Rules {
     pub(crate) is_refresh: bool,
     /// The names of tools that the server adds by itself.
     pub(crate) reserved_names: &'static [&'static str],
+    /// Present if the server advertises OAuth.
+    pub(crate) schemes: Option<Schemes>,
+    /// The name of the operation that says whose a credential is.
+    pub(crate) credential_check: Option<String>,
 }
 
 /// Every published tool, in order of name. `Display` prints them as a table.
@@ -71,6 +79,9 @@ pub struct Catalogue {
     resources: Vec<Tool>,
     prompts: Vec<Tool>,
     offer: Offer,
+    traits: Traits,
+    credential_check: Option<Tool>,
+    annex_of_stand_ins: Option<Box<str>>,
     /// Present if tools can be searched for.
     index: Option<Index>,
     is_search_mode: bool,
@@ -106,6 +117,15 @@ impl Catalogue {
         if problems.is_empty() {
             problems.extend(maker.ruling.problems(&found.unselected));
         }
+        let credential_check = rules.credential_check.as_ref().and_then(|name| {
+            let made = maker.credential_check(name, &found.checks, &found.operations);
+            made.map_err(|problem| {
+                problems.push(Problem::Other(format!(
+                    "the personal key's `check`: {problem}"
+                )))
+            })
+            .ok()
+        });
         if let Some(naming) = &rules.naming {
             for tool in &mut tools {
                 let name = naming(tool);
@@ -148,7 +168,12 @@ impl Catalogue {
                 list.sort_by(|a, b| a.name().cmp(b.name()));
                 list
             });
-        resources::join_views(&mut tools, &mut resources, &mut mistakes);
+        for tool in &mut tools {
+            match resources::join_view(tool, &mut resources) {
+                Ok(view) => tool.write_annex(view.as_deref(), rules.schemes.as_ref()),
+                Err(mistake) => mistakes.push(mistake),
+            }
+        }
         resources::check_addresses(&resources, &mut mistakes);
         problems.extend(mistakes.into_iter().map(Problem::Other));
         let names = tools.iter().map(|tool| tool.name().to_owned());
@@ -158,6 +183,15 @@ impl Catalogue {
             is_search_mode: rules.is_search_mode,
             budgets: rules.budgets,
             offer: Offer::of(tools.iter().chain(&resources).chain(&prompts)),
+            traits: Traits::of(
+                tools
+                    .iter()
+                    .chain(&resources)
+                    .chain(&prompts)
+                    .chain(&credential_check),
+            ),
+            credential_check,
+            annex_of_stand_ins: annex::for_stand_ins(rules.schemes.as_ref()),
             tools,
             resources,
             prompts,
@@ -193,11 +227,26 @@ impl Catalogue {
     #[cfg(feature = "remote")]
     pub(crate) fn destinations(&self) -> impl Iterator<Item = &crate::operation::Destination> {
         let all = self.all().flat_map(|one| one.links().chain([one]));
-        all.map(|one| &one.plan.request.delivery.destination)
+        all.chain(&self.credential_check)
+            .map(|one| &one.plan.request.delivery.destination)
     }
 
     pub(crate) fn offer(&self) -> Offer {
         self.offer
+    }
+
+    pub(crate) fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    /// The unlisted tool that says whose a credential is.
+    pub(crate) fn credential_check(&self) -> Option<&Tool> {
+        self.credential_check.as_ref()
+    }
+
+    /// A JSON object to merge into the listing of each stand-in.
+    pub(crate) fn annex_of_stand_ins(&self) -> Option<&str> {
+        self.annex_of_stand_ins.as_deref()
     }
 
     pub(crate) fn prompt(&self, name: &str) -> Option<&Tool> {

@@ -2,8 +2,6 @@
 
 use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
-use serde_json::json;
-
 use super::{Catalogue, Tool, address::Address};
 use crate::operation::{Delivery, Kind};
 
@@ -54,34 +52,19 @@ fn closest<'a>(
     found.min_by_key(|(resource, _)| Reverse(resource.address().map(Address::fixed_length)))
 }
 
-/// Gives each view the scheme and the media type of MCP Apps, and writes its URI into its tool's listing.
-pub(super) fn join_views(tools: &mut [Tool], resources: &mut [Tool], problems: &mut Vec<String>) {
-    for tool in tools {
-        let extras = tool.listing.extras.as_ref();
-        let Some(view) = extras.and_then(|extras| extras.view.as_ref()) else {
-            continue;
-        };
-        let route = view.route();
-        let is_view =
-            |one: &&mut Tool| one.route() == route && one.is_at(&view.plan.request.delivery);
-        let Some(uri) = resources.iter_mut().find(is_view).and_then(make_view) else {
-            problems.push(format!(
-                "{}: `view` names `{route}`, which must be published as a resource that needs no argument, and whose `uri`, if it has one, begins with `{VIEW_SCHEME}`",
-                tool.listing.origin
-            ));
-            continue;
-        };
-        // A tool that a refresh has held back is joined already.
-        if tool.listing.json.starts_with(r#"{"_meta""#) {
-            continue;
-        }
-        let listing = Arc::make_mut(&mut tool.listing);
-        let meta = json!({ "ui": { "resourceUri": uri } });
-        let unfolded = listing.unfolded.as_mut().map(|whole| &mut whole.json);
-        for json in unfolded.into_iter().chain([&mut listing.json]) {
-            *json = format!(r#"{{"_meta":{meta},{}"#, &json[1..]).into();
-        }
-    }
+/// The URI of the tool's view, if it has one. That resource gets the scheme and the media type of MCP Apps.
+pub(super) fn join_view(tool: &Tool, resources: &mut [Tool]) -> Result<Option<String>, String> {
+    let extras = tool.listing.extras.as_ref();
+    let Some(view) = extras.and_then(|extras| extras.view.as_ref()) else {
+        return Ok(None);
+    };
+    let route = view.route();
+    let is_view = |one: &&mut Tool| one.route() == route && one.is_at(&view.plan.request.delivery);
+    let uri = resources.iter_mut().find(is_view).and_then(make_view);
+    uri.map(Some).ok_or_else(|| format!(
+        "{}: `view` names `{route}`, which must be published as a resource that needs no argument, and whose `uri`, if it has one, begins with `{VIEW_SCHEME}`",
+        tool.listing.origin
+    ))
 }
 
 fn make_view(resource: &mut Tool) -> Option<String> {

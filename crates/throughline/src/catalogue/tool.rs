@@ -78,12 +78,17 @@ impl Tool {
     fn write_as(&self, listing: &str, out: &mut Vec<u8>) {
         json::write_object(out, |tool| {
             json::write_string(tool.key("name"), self.name());
+            self.listing
+                .annex
+                .iter()
+                .for_each(|annex| tool.merge(annex));
             tool.merge(listing);
         });
     }
 
     pub(crate) fn listed_bytes(&self) -> usize {
-        r#""name":"","#.len() + self.name().len() + self.listing.json.len()
+        let annex = self.listing.annex.as_deref().unwrap_or_default();
+        r#""name":"","#.len() + self.name().len() + annex.len() + self.listing.json.len()
     }
 
     /// The name that clients call it by.

@@ -73,7 +73,7 @@ pub(crate) struct BatchLimits {
 
 pub(crate) struct Executed {
     pub(crate) result: ToolResult,
-    /// The transport sends this instead of the result, if it can still choose the HTTP status.
+    /// The transport sends this with the result, if it can still choose the HTTP status.
     pub(crate) challenge: Option<Challenge>,
     pub(crate) ending: Ending,
     /// The response's headers. A plain tool's are kept only if they have a `Location`.

@@ -3,6 +3,7 @@
 // Together the pages use every feature, so they compile only with all of them on.
 #![cfg(all(
     feature = "hub",
+    feature = "jwt",
     feature = "openapi",
     feature = "remote",
     feature = "rmcp"

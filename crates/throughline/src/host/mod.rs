@@ -4,11 +4,10 @@
 mod app;
 mod builder;
 mod error;
+pub mod front;
 #[cfg(doctest)]
 mod manual;
 
-#[cfg(feature = "remote")]
-pub use app::front::Front;
 pub use app::{App, AppFuture, testing};
 pub use builder::Mcp;
 pub use error::BuildError;

@@ -6,6 +6,8 @@ use crate::limits::Quota;
 #[derive(Debug)]
 pub(crate) struct Api {
     pub(crate) name: Option<String>,
+    /// The document's title. It may be empty.
+    pub(crate) title: String,
     /// What the document says that the API is. It may be empty.
     pub(crate) summary: String,
     /// The origin to which calls go, if it is the document that names it.

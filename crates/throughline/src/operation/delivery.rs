@@ -3,7 +3,9 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 use http::{Extensions, HeaderMap, HeaderValue, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Api, Network};
+use throughline_base::Network;
+
+use super::Api;
 
 /// The bytes that are escaped when text is written into a URL.
 pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC

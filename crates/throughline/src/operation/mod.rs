@@ -12,7 +12,6 @@ pub(crate) mod headers;
 pub(crate) mod media_type;
 mod merge;
 pub(crate) mod names;
-mod network;
 mod options;
 mod pattern;
 mod problem;
@@ -25,7 +24,6 @@ mod selector;
 mod transcript;
 #[cfg(feature = "upstream-oauth")]
 mod upstream_oauth;
-pub(crate) mod url;
 
 pub(crate) use api::Api;
 pub(crate) use assumed_guards::AssumedGuards;
@@ -40,7 +38,6 @@ pub(crate) use description::{
 };
 pub(crate) use effect::Effect;
 pub(crate) use merge::{FromDocument, kept_by_both};
-pub use network::{ClientCert, Network};
 pub use options::{ArgumentOptions, ToolOptions};
 pub(crate) use options::{Change, Imposed, ShapeFn};
 pub(crate) use pattern::{Fence, PathPattern};

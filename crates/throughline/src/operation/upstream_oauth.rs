@@ -1,8 +1,6 @@
 use std::fmt;
 
-use http::Uri;
-
-use super::url;
+use url::Url;
 
 /// How this server gets its tokens for an API, for [`OpenApiTools::oauth`](crate::OpenApiTools::oauth).
 ///
@@ -94,7 +92,8 @@ impl UpstreamOAuth {
         self
     }
 
-    /// Sends the client's id and secret in the form (`client_secret_post`), and not as HTTP Basic.
+    /// Sends the client's id and secret in the form (`client_secret_post`) at once. By default that is tried
+    /// after HTTP Basic has been refused.
     pub fn secret_in_body(mut self) -> Self {
         self.has_secret_in_body = true;
         self
@@ -122,14 +121,8 @@ impl UpstreamOAuth {
     }
 
     /// The token endpoint, if the settings are sound.
-    pub(crate) fn endpoint(&self) -> Result<Uri, String> {
-        let url = url::parse(&self.token_url).map_err(|cause| format!("`token_url`: {cause}"))?;
-        if url.scheme_str() != Some("https") && !url::is_loopback(&url) {
-            return Err(
-                "`token_url` receives a secret, so it must use https://, unless it is on loopback"
-                    .into(),
-            );
-        }
+    pub(crate) fn endpoint(&self) -> Result<Url, String> {
+        let url = throughline_base::url::secure("token_url", &self.token_url)?;
         if self.client_id.is_empty() || self.client_secret.is_empty() {
             return Err("the OAuth client needs both an id and a secret".into());
         }

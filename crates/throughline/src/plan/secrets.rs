@@ -72,7 +72,6 @@ impl Secret {
     }
 }
 
-#[cfg(feature = "upstream-oauth")]
 impl Secret {
     /// The spellings of an OAuth token, which is known only once a call is made.
     pub(crate) fn of_token(token: &str) -> Vec<Self> {

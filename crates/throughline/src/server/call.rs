@@ -38,7 +38,8 @@ impl Server {
         }
         let tool = tool.ok_or_else(|| {
             let name = json::excerpt(name);
-            Fault::invalid_params(format!("Unknown tool: {name}. tools/list gives the names."))
+            let unknown = || format!("Unknown tool: {name}. tools/list gives the names.");
+            Fault::invalid_params(context.explain_unknown(name).unwrap_or_else(unknown))
         })?;
 
         // The field names are those of OpenTelemetry's conventions for MCP.

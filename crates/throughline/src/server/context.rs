@@ -71,6 +71,27 @@ impl Context {
         found.filter(|tool| self.caller.may_know(tool))
     }
 
+    /// Why rules cannot judge this caller, if its token only points to a claim that one asks for. Entra ID does
+    /// that for a person who is in more than 200 groups.
+    pub(super) fn missing_claim(&self) -> Option<String> {
+        let claims = self.caller.principal.as_ref()?.claims();
+        let mut elsewhere = claims.get("_claim_names")?.as_object()?.keys();
+        let name = elsewhere.find(|name| {
+            !claims.contains_key(*name) && self.catalogue.traits().asks_for_claim(name)
+        })?;
+        Some(format!(
+            "the provider left `{name}` out of the token and put `_claim_names` in its place, as Entra ID does for a person in more than 200 groups, so no tool that needs `{name}` is offered. Have the provider send only the groups that are assigned to this application, or base the rules on app roles"
+        ))
+    }
+
+    /// It is the same for every name, so it tells of no hidden tool.
+    pub(super) fn explain_unknown(&self, name: &str) -> Option<String> {
+        let cause = self.missing_claim()?;
+        Some(format!(
+            "{name} cannot be called. Tell this server's operator that {cause}."
+        ))
+    }
+
     pub(crate) fn for_call(&self) -> CallContext<'_> {
         CallContext {
             caller: &self.caller,

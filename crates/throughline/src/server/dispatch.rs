@@ -5,7 +5,11 @@ use http::StatusCode;
 use super::{
     Asking, Code, Context, Era, Fault, LISTEN, Listener, Message, Page, Server, list::List,
 };
-use crate::{access::Challenge, execute::Executed, json};
+use crate::{
+    access::{Caller, Challenge},
+    execute::Executed,
+    json,
+};
 
 /// The result of a request that did not end in a [`Fault`].
 pub(crate) enum Outcome<'a> {
@@ -102,7 +106,23 @@ impl Server {
 
     /// Writes the `result` of a JSON-RPC response.
     pub(crate) fn write_result(&self, outcome: &Outcome<'_>, era: Era, out: &mut Vec<u8>) {
+        let challenge = match outcome {
+            Outcome::Called(executed) => {
+                executed.challenge.as_ref().and_then(Challenge::for_result)
+            }
+            _ => None,
+        };
         json::write_object(out, |result| {
+            if let Some((name, value)) = &challenge {
+                json::write_object(result.key("_meta"), |meta| {
+                    meta.add(name, &value.to_string());
+                    if era == Era::Modern {
+                        meta.merge(&self.introduction.meta);
+                    }
+                });
+            } else if era == Era::Modern {
+                result.add("_meta", &self.introduction.meta);
+            }
             if era == Era::Modern {
                 let result_type = match outcome {
                     Outcome::Asking(_) => r#""input_required""#,
@@ -110,7 +130,6 @@ impl Server {
                     _ => r#""complete""#,
                 };
                 result.add("resultType", result_type);
-                result.add("_meta", &self.introduction.meta);
                 if matches!(outcome, Outcome::Listed(_) | Outcome::Fixed(_)) {
                     result.merge(&self.introduction.caching);
                 }
@@ -151,10 +170,12 @@ pub(super) fn as_call(request: &Message<'_>, context: &Context) -> Option<&'stat
 }
 
 impl Outcome<'_> {
-    /// The challenge to send instead of the result, if the HTTP status can still be chosen.
-    pub(crate) fn into_challenge(self) -> Option<Challenge> {
+    /// The challenge to send with the result, if the HTTP status can still be chosen.
+    pub(crate) fn into_challenge(self, caller: &Caller) -> Option<Challenge> {
         match self {
-            Self::Called(executed) => executed.challenge,
+            Self::Called(executed) => executed
+                .challenge
+                .filter(|challenge| challenge.is_status_for(caller)),
             _ => None,
         }
     }

@@ -17,6 +17,8 @@ pub(crate) struct Identity {
 
 /// The parts of results that never change, serialized to JSON once at start-up.
 pub(crate) struct Introduction {
+    /// Absent if the server has the default name.
+    pub(crate) chosen_name: Option<String>,
     pub(crate) server_info: String,
     pub(crate) instructions: Option<String>,
     /// The `_meta` of every modern result.
@@ -33,6 +35,7 @@ impl Introduction {
         let ttl = identity.cache_ttl.as_millis().min((1 << 53) - 1);
         let scope = if is_private { "private" } else { "public" };
         Self {
+            chosen_name: Some(identity.name.clone()).filter(|name| name != env!("CARGO_PKG_NAME")),
             instructions: identity.instructions.as_deref().map(json::quote),
             meta: json::object([("io.modelcontextprotocol/serverInfo", &server_info)]),
             caching: format!(r#"{{"ttlMs":{ttl},"cacheScope":"{scope}"}}"#),

@@ -26,6 +26,7 @@ mod tasks;
 use std::sync::Arc;
 
 use axum::response::Response;
+use throughline_base::OnceAMinute;
 
 pub(crate) use abilities::{Abilities, CAPABILITIES_KEY, SESSION_HEADER};
 pub(crate) use asking::{Asking, Line, Spent, Waiting};
@@ -42,7 +43,7 @@ pub(crate) use seal::{Cipher, NO_CIPHER};
 pub(crate) use stand_ins::STAND_INS;
 
 use crate::{
-    access::{Admission, Anonymous, Lister, Visitor},
+    access::{Admission, Anonymous, Lister, Principal, Visitor},
     catalogue::Catalogue,
     execute::{Executor, Progress},
     limits::Limits,
@@ -64,6 +65,7 @@ pub(crate) struct Server {
     pub(crate) spent: Arc<Spent>,
     /// Present if this server can be replaced by a reload.
     pub(crate) succession: Option<Succession>,
+    pub(crate) quiet: OnceAMinute,
 }
 
 impl Server {
@@ -74,13 +76,21 @@ impl Server {
         if self.admission.anonymous == Anonymous::Tools {
             Box::pin(self.lister.log_open_tools_once(&caller, catalogue.all())).await;
         }
-        Ok(Context {
+        let context = Context {
             caller,
             catalogue,
             client: Client::default(),
             progress: Progress::default(),
             batch: None,
             notes: None,
-        })
+        };
+        if let Some(cause) = context
+            .missing_claim()
+            .filter(|_| self.quiet.is_due("claim"))
+        {
+            let subject = context.caller.principal.as_ref().map(Principal::subject);
+            tracing::warn!(subject, "{cause} (logged at most once a minute)");
+        }
+        Ok(context)
     }
 }

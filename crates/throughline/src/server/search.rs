@@ -179,6 +179,9 @@ impl Server {
 
     async fn unknown_tool(&self, name: &str, context: &Context) -> Result<String, Busy> {
         let name = json::excerpt(name);
+        if let Some(explanation) = context.explain_unknown(name) {
+            return Ok(explanation);
+        }
         let visible = self.searchable(name, context).await?;
         let nearest = match context.catalogue.nearest(name, &visible).join(", ") {
             none if none.is_empty() => none,

@@ -39,12 +39,16 @@ pub(super) fn listing(name: &str, catalogue: &Catalogue, visible: &[&Tool]) -> S
         _ => call(catalogue, is_read_only),
     };
     let hints = json!({ "readOnlyHint": is_read_only, "destructiveHint": !is_read_only, "idempotentHint": is_read_only, "openWorldHint": false });
-    json::object([
+    let own = json::object([
         ("name", json::quote(name)),
         ("description", json::quote(&description)),
         ("inputSchema", input_schema.to_string()),
         ("annotations", hints.to_string()),
-    ])
+    ]);
+    match catalogue.annex_of_stand_ins() {
+        Some(annex) => format!("{},{}", &own[..own.len() - 1], &annex[1..]),
+        None => own,
+    }
 }
 
 fn search(catalogue: &Catalogue, visible: &[&Tool]) -> (String, Value) {

@@ -28,6 +28,8 @@ use crate::{
 pub(crate) struct Findings {
     pub(crate) operations: Vec<Operation>,
     pub(crate) unselected: Vec<Unselected>,
+    /// The operations of documents that have the name of the credential check, selected or not.
+    pub(crate) checks: Vec<Operation>,
     /// Mistakes that stop the server from starting.
     pub(crate) problems: Vec<Problem>,
     /// Warnings that are not about any published tool.

@@ -11,7 +11,9 @@ use http::{
     uri::Authority,
 };
 
-use crate::{operation::url, server::Fault};
+use throughline_base::url;
+
+use crate::server::Fault;
 
 pub(crate) struct Origins {
     /// Normalized as browsers send them: in lower case, and without a default port.
@@ -100,7 +102,7 @@ fn parse_origin(text: &str) -> Option<String> {
 
 fn is_loopback(origin: &HeaderValue) -> bool {
     let origin = origin.to_str().unwrap_or_default();
-    url::parse(origin).is_ok_and(|uri| url::is_loopback(&uri))
+    url::parse(origin).is_ok_and(|uri| uri.host().is_some_and(url::is_loopback))
 }
 
 /// The answer to a browser's `OPTIONS`. It allows nothing until [`allow`] has named the origin.

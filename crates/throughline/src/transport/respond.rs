@@ -76,9 +76,6 @@ pub(super) fn make_one_line(json: &mut [u8]) {
 
 impl IntoResponse for Reply {
     fn into_response(mut self) -> Response {
-        if let Some(challenge) = self.challenge {
-            return challenge.into_response();
-        }
         // The buffer was sized for the worst case of escaping, and a slow client would keep all of it.
         if self.json.len() > SMALL_ANSWER_BYTES {
             self.json.shrink_to_fit();
@@ -87,6 +84,9 @@ impl IntoResponse for Reply {
         *response.status_mut() = self.status;
         let json = const { HeaderValue::from_static("application/json") };
         response.headers_mut().insert(CONTENT_TYPE, json);
+        if let Some(challenge) = self.challenge {
+            challenge.write_to(&mut response);
+        }
         response
     }
 }

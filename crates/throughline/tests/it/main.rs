@@ -11,6 +11,8 @@ mod gate_callers;
 #[cfg(feature = "hub")]
 mod hubs;
 mod import_order;
+#[cfg(feature = "jwt")]
+mod jwt;
 mod offers;
 #[cfg(feature = "rmcp")]
 mod official_sdk;

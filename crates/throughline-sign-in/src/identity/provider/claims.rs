@@ -1,16 +1,29 @@
 //! What the provider says about a person.
 
 use serde_json::Value;
+use throughline_base::claims::{Claims, first_name, is_unverified};
 
 use super::Failure;
-use crate::{base::seal::decode, identity::Claims};
+use crate::base::seal::decode;
 
 /// How far the provider's clock may be behind ours, in seconds.
 const CLOCK_SKEW: u64 = 60;
 
 /// These describe one token, and not the person.
-const OF_THE_TOKEN: [&str; 9] = [
-    "at_hash", "aud", "azp", "c_hash", "exp", "iat", "jti", "nbf", "nonce",
+const OF_THE_TOKEN: [&str; 13] = [
+    "at_hash",
+    "aud",
+    "azp",
+    "c_hash",
+    "client_id",
+    "exp",
+    "iat",
+    "jti",
+    "nbf",
+    "nonce",
+    "scope",
+    "scp",
+    "typ",
 ];
 
 pub(super) struct Expected<'a> {
@@ -25,12 +38,7 @@ pub(super) struct Expected<'a> {
 /// OpenID Connect Core (section 3.1.3.7) accepts in place of the signature.
 pub(super) fn of_id_token(token: &str, expected: &Expected<'_>) -> Result<Claims, Failure> {
     let faulty = |fault: &str| Failure::Faulty(format!("its ID token {fault}"));
-    let payload = match token.split('.').collect::<Vec<_>>()[..] {
-        [_, payload, _] => decode(payload),
-        _ => None,
-    };
-    let claims = payload.and_then(|payload| serde_json::from_slice::<Claims>(&payload).ok());
-    let mut claims = claims.ok_or_else(|| faulty("cannot be read"))?;
+    let claims = payload(token).ok_or_else(|| faulty("cannot be read"))?;
 
     let text = |name: &str| claims.get(name).and_then(Value::as_str);
     if expected.issuer.is_some() && text("iss") != expected.issuer {
@@ -60,24 +68,44 @@ pub(super) fn of_id_token(token: &str, expected: &Expected<'_>) -> Result<Claims
     if text("sub").is_none_or(str::is_empty) {
         return Err(faulty("has no subject"));
     }
-    claims.retain(|name, _| !OF_THE_TOKEN.contains(&name.as_str()));
-    Ok(claims)
+    Ok(about_the_person(claims))
 }
 
-/// A provider that does not follow OpenID Connect, such as GitHub, has a numeric `id`.
-pub(super) fn subject(claims: &Claims) -> Option<String> {
-    match claims.get("sub").or(claims.get("id"))? {
-        Value::String(text) if !text.is_empty() => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
+/// What an access token says, if it is a JSON Web Token about the person whom `id_token` names. Keycloak
+/// puts roles only there. It came from the token endpoint too, and so is trusted like the ID token.
+pub(super) fn of_access_token(token: &str, id_token: &Claims) -> Claims {
+    let is_alike = |claims: &Claims| {
+        ["iss", "sub"].iter().all(|name| {
+            id_token
+                .get(*name)
+                .is_some_and(|own| claims.get(*name) == Some(own))
+        })
+    };
+    payload(token)
+        .filter(is_alike)
+        .map(about_the_person)
+        .unwrap_or_default()
+}
+
+fn payload(token: &str) -> Option<Claims> {
+    match token.split('.').collect::<Vec<_>>()[..] {
+        [_, payload, _] => serde_json::from_slice(&decode(payload)?).ok(),
         _ => None,
     }
 }
 
-/// Anyone can type any address into a profile, and a rule must not take that for proof.
+fn about_the_person(mut claims: Claims) -> Claims {
+    claims.retain(|name, _| !OF_THE_TOKEN.contains(&name.as_str()));
+    claims
+}
+
+/// Providers that do not follow OpenID Connect have their own names for it, such as GitHub's `id`.
+pub(super) fn subject(claims: &Claims) -> Option<String> {
+    first_name(claims, ["sub", "id", "account_id", "user_id"])
+}
+
 pub(super) fn without_unverified_email(mut claims: Claims) -> Claims {
-    if (claims.get("email_verified"))
-        .is_some_and(|verified| verified == false || verified == "false")
-    {
+    if is_unverified(&claims, "email") {
         claims.remove("email");
     }
     claims

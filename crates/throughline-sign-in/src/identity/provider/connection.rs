@@ -1,13 +1,14 @@
 //! The provider's settings, checked at start-up, and its endpoints, found when first needed.
 
+use http::{Method, Request};
+use throughline_base::{client::Fetcher, oauth::Metadata, token::check_scopes};
 use tokio::sync::OnceCell;
 use url::Url;
 
 use super::{
     Failure, Provider,
-    discovery::{Endpoints, address},
+    discovery::{BOUNDS, Endpoints, address},
     options::Location,
-    transport::Transport,
 };
 use crate::base::{Clock, Error};
 
@@ -27,7 +28,7 @@ const OWN_PARAMETERS: [&str; 9] = [
 pub(crate) struct Connection {
     pub(super) provider: Provider,
     pub(super) callback: Url,
-    pub(super) transport: Transport,
+    pub(super) fetcher: Fetcher,
     endpoints: OnceCell<Endpoints>,
     pub(super) clock: Clock,
 }
@@ -40,7 +41,8 @@ impl Connection {
         clock: Clock,
     ) -> Result<Self, Error> {
         let connection = Self {
-            transport: Transport::new(&provider),
+            fetcher: (provider.client.clone())
+                .map_or_else(|| Fetcher::new(provider.network.clone()), Fetcher::through),
             provider,
             callback,
             endpoints: OnceCell::new(),
@@ -80,10 +82,32 @@ impl Connection {
         })
     }
 
+    /// Fails if the provider is down now. A browser that was sent there would show only its own error page.
+    pub(crate) async fn probe(&self) -> Result<(), Failure> {
+        let endpoints = self.endpoints().await?;
+        if let Location::Issuer(issuer) = &self.provider.location {
+            return match Metadata::discover(issuer, &self.fetcher, BOUNDS).await {
+                Err(down @ Failure::Down(_)) => Err(down),
+                _ => Ok(()),
+            };
+        }
+        // This server may have no way to the host that browsers use.
+        let mut url = endpoints.token.url().clone();
+        url.set_path("/");
+        url.set_query(None);
+        let mut request = Request::default();
+        *request.method_mut() = Method::HEAD;
+        let answer = self.fetcher.send(&url, request, BOUNDS).await;
+        match answer.map_err(Failure::Down)?.status() {
+            status if (502..=504).contains(&status.as_u16()) => {
+                Err(Failure::Down(format!("{url} answered {status}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn check_settings(&self) -> Result<(), Failure> {
         let provider = &self.provider;
-        let is_scope =
-            |scope: &str| !scope.is_empty() && scope.bytes().all(|byte| byte.is_ascii_graphic());
         let mut names = provider
             .authorize_params
             .iter()
@@ -92,8 +116,8 @@ impl Connection {
             "`client_id` is empty".to_owned()
         } else if provider.client_secret.as_deref() == Some("") {
             "the client secret is empty".to_owned()
-        } else if let Some(scope) = provider.scopes.iter().find(|scope| !is_scope(scope)) {
-            format!("`{scope}` is not a scope; give each by itself, with no space")
+        } else if let Err(problem) = check_scopes(&provider.scopes) {
+            problem
         } else if let Some(name) = names.find(|name| OWN_PARAMETERS.contains(name)) {
             format!("the bridge sets the parameter `{name}` itself; remove it")
         } else {
@@ -102,12 +126,7 @@ impl Connection {
                 Location::Issuer(issuer) => address("issuer", issuer)?,
                 Location::Endpoints { token, .. } => address("token_url", token)?,
             };
-            let uri = url
-                .as_str()
-                .parse()
-                .map_err(|_| format!("{url} is not a valid address"));
-            let client = uri.and_then(|uri| self.transport.client_for(&uri));
-            return client.map(drop).map_err(Failure::Faulty);
+            return self.fetcher.prepare(&url).map_err(Failure::Faulty);
         };
         Err(Failure::Faulty(problem))
     }
@@ -149,7 +168,7 @@ impl Connection {
             return Ok(endpoints);
         }
         // Each caller asks by itself, so that none waits for the failures of those before it.
-        let found = Endpoints::find(&self.provider, &self.transport).await?;
+        let found = Endpoints::find(&self.provider, &self.fetcher).await?;
         Ok(self.endpoints.get_or_init(|| async { found }).await)
     }
 

@@ -1,240 +1,218 @@
 //! The authorization code grant and the refresh grant, at the provider.
 
-use std::io;
+use std::time::Duration;
 
-use http::StatusCode;
-use oauth2::{
-    AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
-    EndpointSet, ExtraTokenFields, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken,
-    RequestTokenError, Scope, StandardRevocableToken, StandardTokenResponse, TokenResponse,
-    TokenUrl,
-    basic::{
-        BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse,
-        BasicTokenType,
-    },
-};
+use http::{Request, StatusCode, header::AUTHORIZATION};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use throughline_base::{
+    claims::Claims,
+    client::Bounds,
+    is_trouble,
+    oauth::{Tokens, quoted},
+};
 use url::Url;
 
 use super::{
     Connection, Failure, Session,
     claims::{self, Expected},
-    discovery::Endpoints,
+    discovery::{BOUNDS, Endpoints},
 };
-use crate::{
-    base::{seal::random_secret, web::Parameters},
-    identity::Claims,
+use crate::base::{
+    seal::{digest, random_secret},
+    web::Parameters,
 };
 
-const REFUSALS_OF_A_CODE: [&str; 1] = ["invalid_grant"];
-
-/// The errors that only a new sign-in cures. Gitea answers a used token with `unauthorized_client`.
-const REFUSALS_OF_A_REFRESH: [&str; 6] = [
-    "bad_refresh_token",
-    "consent_required",
-    "interaction_required",
-    "invalid_grant",
-    "login_required",
-    "unauthorized_client",
-];
-
-#[derive(Debug, Deserialize, Serialize)]
-struct IdToken {
-    id_token: Option<String>,
-}
-
-impl ExtraTokenFields for IdToken {}
-
-type Tokens = StandardTokenResponse<IdToken, BasicTokenType>;
-
-type OAuthClient<HasUrl = EndpointSet> = oauth2::Client<
-    BasicErrorResponse,
-    Tokens,
-    BasicTokenIntrospectionResponse,
-    StandardRevocableToken,
-    BasicRevocationErrorResponse,
-    HasUrl,
-    EndpointNotSet,
-    EndpointNotSet,
-    EndpointNotSet,
-    HasUrl,
->;
+/// The provider may have spent the refresh token, so giving up on its answer can sign the person out.
+const REFRESH_BOUNDS: Bounds = Bounds {
+    time: Duration::from_secs(25),
+    ..BOUNDS
+};
 
 /// The secrets of one visit to the provider.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Attempt {
     pub(crate) state: String,
     verifier: String,
     nonce: Option<String>,
 }
 
-impl Connection {
-    fn client(&self, endpoints: &Endpoints) -> OAuthClient {
-        let mut client =
-            OAuthClient::<EndpointNotSet>::new(ClientId::new(self.provider.client_id.clone()))
-                .set_auth_uri(AuthUrl::from_url(endpoints.authorize.clone()))
-                .set_token_uri(TokenUrl::from_url(endpoints.token.clone()))
-                .set_redirect_uri(RedirectUrl::from_url(self.callback.clone()));
-        if let Some(secret) = &self.provider.client_secret {
-            client = client.set_client_secret(ClientSecret::new(secret.clone()));
-        }
-        if endpoints.wants_secret_in_body {
-            client = client.set_auth_type(AuthType::RequestBody);
-        }
-        client
-    }
+/// Why a visit to the provider gave no identity.
+pub(crate) enum Unfinished {
+    /// The person said no there, or may not use this application. The text is for the log.
+    Cancelled(String),
+    Failed(Failure),
+}
 
+impl From<Failure> for Unfinished {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl Connection {
     /// Where to send the browser, and what to remember until it comes back.
-    pub(crate) async fn begin(&self) -> Result<(Url, Attempt), Failure> {
+    pub(crate) async fn begin(&self, wants_other_account: bool) -> Result<(Url, Attempt), Failure> {
         let endpoints = self.endpoints().await?;
-        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
-        let nonce = self.asks_for_id_token(endpoints).then(random_secret);
-        let client = self.client(endpoints);
-        let mut request = client
-            .authorize_url(|| CsrfToken::new(random_secret()))
-            .set_pkce_challenge(challenge);
-        if let Some(nonce) = &nonce {
-            request = request
-                .add_scope(Scope::new("openid".into()))
-                .add_extra_param("nonce", nonce.clone());
-        }
-        let scopes = self.scopes().iter().filter(|scope| *scope != "openid");
-        request = request.add_scopes(scopes.cloned().map(Scope::new));
-        for (name, value) in &self.provider.authorize_params {
-            request = request.add_extra_param(name.as_str(), value.as_str());
-        }
-        let (url, state) = request.url();
         let attempt = Attempt {
-            state: state.into_secret(),
-            verifier: verifier.into_secret(),
-            nonce,
+            state: random_secret(),
+            verifier: random_secret(),
+            nonce: self.asks_for_id_token(endpoints).then(random_secret),
         };
+        let (challenge, scopes) = (digest(&attempt.verifier), self.asked_scopes().join(" "));
+        let own = [
+            ("response_type", "code"),
+            ("client_id", &self.provider.client_id),
+            ("redirect_uri", self.callback.as_str()),
+            ("state", &attempt.state),
+            ("code_challenge", &challenge),
+            ("code_challenge_method", "S256"),
+            ("scope", &scopes),
+            ("nonce", attempt.nonce.as_deref().unwrap_or_default()),
+        ];
+        let mut further = self.provider.authorize_params.clone();
+        if wants_other_account {
+            // Google gives a refresh token only with the operator's `prompt=consent`, so that stays.
+            match further.iter_mut().find(|(name, _)| name == "prompt") {
+                Some((_, given)) if given.contains("login") || given.contains("select_account") => {
+                }
+                Some((_, given)) => *given = format!("{} {given}", endpoints.prompt_for_account),
+                None => further.push(("prompt".into(), endpoints.prompt_for_account.into())),
+            }
+        }
+        let mut url = endpoints.authorize.clone();
+        url.query_pairs_mut()
+            .extend_pairs(own.into_iter().filter(|(_, value)| !value.is_empty()))
+            .extend_pairs(further);
         Ok((url, attempt))
     }
 
     /// Takes what the browser brought back. The caller has compared its `state`.
     pub(crate) async fn finish(
         &self,
-        attempt: Attempt,
+        attempt: &Attempt,
         answer: &Parameters,
-    ) -> Result<Session, Failure> {
+    ) -> Result<Session, Unfinished> {
         let endpoints = self.endpoints().await?;
         let names_issuer = endpoints.names_itself || answer.all("iss").next().is_some();
         if names_issuer
             && endpoints.issuer.is_some()
             && answer.get("iss") != endpoints.issuer.as_deref()
         {
-            return Err(Failure::Faulty(
-                "the browser came back from another issuer".into(),
-            ));
+            return Err(Failure::Faulty("the browser came back from another issuer".into()).into());
         }
-        let code = match (answer.get("error"), answer.get("code")) {
-            (None, Some(code)) => AuthorizationCode::new(code.to_owned()),
-            (Some("access_denied"), _) => return Err(Failure::Refused("it denied access".into())),
-            (error, _) => {
-                let error = error.unwrap_or("no code");
-                return Err(Failure::Faulty(format!(
-                    "the browser came back with {:?}",
-                    short(error)
-                )));
+        let fields = [
+            ("grant_type", "authorization_code"),
+            ("code", code_in(answer)?),
+            ("redirect_uri", self.callback.as_str()),
+            ("code_verifier", &attempt.verifier),
+        ];
+        let tokens = endpoints
+            .token
+            .request(&fields, &self.fetcher, BOUNDS)
+            .await;
+        let tokens = tokens.map_err(|refusal| match refusal.failure {
+            // For a code, any other refusal says that the settings are wrong.
+            Failure::Refused(cause)
+                if !matches!(
+                    refusal.code.as_deref(),
+                    Some("invalid_grant" | "bad_verification_code")
+                ) =>
+            {
+                Failure::Faulty(cause)
             }
-        };
-        let client = self.client(endpoints);
-        let request = client
-            .exchange_code(code)
-            .set_pkce_verifier(PkceCodeVerifier::new(attempt.verifier));
-        let tokens = request
-            .request_async(&self.transport.for_code())
-            .await
-            .map_err(|error| failure(error, &REFUSALS_OF_A_CODE))?;
-        if attempt.nonce.is_some() && tokens.extra_fields().id_token.is_none() {
-            return Err(Failure::Faulty("it gave no ID token".into()));
+            failure => failure,
+        })?;
+        if attempt.nonce.is_some() && tokens.id_token.is_none() {
+            return Err(Failure::Faulty("it gave no ID token".into()).into());
         }
 
-        let mut session = Session {
-            scopes: self.scopes().to_vec(),
-            ..Session::default()
-        };
-        self.take(&mut session, &tokens, endpoints, attempt.nonce.as_deref())?;
-        self.read_userinfo(&mut session, endpoints, true).await?;
+        let mut session = Session::asking_for(self.scopes());
+        self.take(&mut session, tokens, endpoints, attempt.nonce.as_deref())?;
+        self.read_userinfo(&mut session, endpoints, true)
+            .await
+            .map_err(|failure| match failure {
+                Failure::Refused(cause) => Failure::Faulty(cause),
+                failure => failure,
+            })?;
         if session.subject.is_empty() {
             session.subject = format!("unnamed-{}", random_secret());
             session.is_unnamed = true;
         }
-        session.confirm((self.clock)());
+        session.confirm((self.clock)(), true);
         Ok(session)
     }
 
     /// Asks whether the person may still enter, and gets a new token. Save `session` after a failure
     /// too, since its refresh token may already have been replaced.
     pub(crate) async fn renew(&self, session: &mut Session) -> Result<(), Failure> {
-        let now = (self.clock)();
+        let (now, before) = ((self.clock)(), session.clone());
         if session.refresh_token.is_none()
-            && session
-                .access_token_expires
-                .is_some_and(|expires| expires <= now)
+            && (session.access_token_expires).is_some_and(|expires| expires <= now)
         {
             return Err(Failure::Refused(
                 "its token expired, and it gave no refresh token".into(),
             ));
         }
         let endpoints = self.endpoints().await?;
-        let refresh_token = session.refresh_token.clone().map(RefreshToken::new);
         let mut has_new_id_token = false;
-        if let Some(refresh_token) = &refresh_token {
-            let client = self.client(endpoints);
-            let request = client.exchange_refresh_token(refresh_token);
-            let tokens = request
-                .request_async(&self.transport.for_refresh())
-                .await
-                .map_err(|error| failure(error, &REFUSALS_OF_A_REFRESH))?;
-            has_new_id_token = tokens.extra_fields().id_token.is_some();
-            self.take(session, &tokens, endpoints, None)?;
+        if let Some(refresh_token) = &before.refresh_token {
+            let tokens = self.refresh(refresh_token, endpoints).await?;
+            has_new_id_token = tokens.id_token.is_some();
+            self.take(session, tokens, endpoints, None)?;
         }
         // A token that the endpoint never accepted proves nothing by being refused again.
-        let may_be_refused = refresh_token.is_some() || session.userinfo_claims.is_empty();
+        let may_be_refused = before.refresh_token.is_some() || session.userinfo_claims.is_empty();
         self.read_userinfo(session, endpoints, may_be_refused)
             .await?;
         if !has_new_id_token {
-            session.forget_old_claims();
+            session.forget_old_claims(now);
         }
-        session.confirm((self.clock)());
+        session.compare_claims(&before, has_new_id_token);
+        session.confirm((self.clock)(), has_new_id_token);
         Ok(())
+    }
+
+    /// Entra ID needs the scopes again, to know which API the token is for. Other providers refuse them, as
+    /// they must if the person granted fewer, and are asked once more without.
+    async fn refresh(&self, token: &str, endpoints: &Endpoints) -> Result<Tokens, Failure> {
+        let scopes = self.asked_scopes().join(" ");
+        let fields = [
+            ("grant_type", "refresh_token"),
+            ("refresh_token", token),
+            ("scope", &scopes),
+        ];
+        let ask = |count| {
+            endpoints
+                .token
+                .request(&fields[..count], &self.fetcher, REFRESH_BOUNDS)
+        };
+        let outcome = match self.scopes() {
+            [] => ask(2).await,
+            _ => match ask(3).await {
+                Err(refusal) if refusal.is(&["invalid_scope", "invalid_request"]) => ask(2).await,
+                outcome => outcome,
+            },
+        };
+        outcome.map_err(|refusal| refusal.failure)
     }
 
     fn take(
         &self,
         session: &mut Session,
-        tokens: &Tokens,
+        tokens: Tokens,
         endpoints: &Endpoints,
         nonce: Option<&str>,
     ) -> Result<(), Failure> {
         let now = (self.clock)();
-        if let Some(token) = tokens.refresh_token() {
-            session.refresh_token = Some(token.secret().clone());
-        }
-        let token = tokens.access_token().secret();
-        if *tokens.token_type() != BasicTokenType::Bearer
-            || !token.bytes().all(|byte| byte.is_ascii_graphic())
-        {
-            return Err(Failure::Faulty(
-                "its access token is not a Bearer token".into(),
-            ));
-        }
-        session.access_token.clone_from(token);
+        session.refresh_token = tokens.refresh_token.or(session.refresh_token.take());
+        session.access_token = tokens.access_token;
         session.access_token_expires = tokens
-            .expires_in()
-            .map(|time| now.saturating_add(time.as_secs()));
-        if let Some(scopes) = tokens.scopes() {
-            // GitHub separates them with commas.
-            let scopes = scopes.iter().flat_map(|scope| scope.split(','));
-            session.scopes = scopes
-                .filter(|scope| !scope.is_empty())
-                .map(str::to_owned)
-                .collect();
+            .expires_in
+            .map(|seconds| now.saturating_add(seconds as u64));
+        if let Some(scopes) = tokens.scopes {
+            session.scopes = scopes;
         }
-        if let Some(token) = &tokens.extra_fields().id_token {
+        if let Some(token) = &tokens.id_token {
             let expected = Expected {
                 issuer: endpoints.issuer.as_deref(),
                 client_id: &self.provider.client_id,
@@ -245,6 +223,8 @@ impl Connection {
             name_subject(session, &claims)?;
             (session.id_token_claims, session.id_token_at) = (claims, now);
         }
+        session.access_token_claims =
+            claims::of_access_token(&session.access_token, &session.id_token_claims);
         Ok(())
     }
 
@@ -259,8 +239,19 @@ impl Connection {
         let Some(url) = &endpoints.userinfo else {
             return Ok(());
         };
-        let response = self.transport.get(url, Some(&session.access_token)).await?;
-        session.userinfo_claims = match response.status() {
+        let request =
+            Request::get("/").header(AUTHORIZATION, format!("Bearer {}", session.access_token));
+        let request = request
+            .body(Default::default())
+            .map_err(|error| Failure::Faulty(error.to_string()))?;
+        let response = self
+            .fetcher
+            .send(url, request, BOUNDS)
+            .await
+            .map_err(Failure::Down)?;
+        let status = response.status();
+        let answered = || format!("{url} answered {status}");
+        session.userinfo_claims = match status {
             StatusCode::OK => {
                 let claims = serde_json::from_slice(response.body());
                 let claims =
@@ -268,55 +259,50 @@ impl Connection {
                 name_subject(session, &claims)?;
                 claims
             }
-            status
-                if status.is_client_error()
-                    && may_be_refused
-                    && !session.id_token_claims.is_empty() =>
-            {
-                Claims::new()
-            }
-            StatusCode::UNAUTHORIZED => {
-                return Err(Failure::Refused(format!("{url} refused the token")));
-            }
-            status => return Err(Failure::Faulty(format!("{url} answered {status}"))),
+            _ if is_trouble(status, response.headers()) => return Err(Failure::Down(answered())),
+            _ if !status.is_client_error() => return Err(Failure::Faulty(answered())),
+            _ if may_be_refused && !session.id_token_claims.is_empty() => Claims::new(),
+            _ => return Err(Failure::Refused(answered())),
         };
         Ok(())
     }
 }
 
+fn code_in(answer: &Parameters) -> Result<&str, Unfinished> {
+    let error = match (answer.get("error"), answer.get("code")) {
+        (None, Some(code)) => return Ok(code),
+        (error, _) => error.unwrap_or("no code"),
+    };
+    let description = answer
+        .get("error_description")
+        .map(|text| format!(", {}", quoted(text)));
+    let cause = format!(
+        "the browser came back with {}{}",
+        quoted(error),
+        description.unwrap_or_default()
+    );
+    Err(match error {
+        "server_error" | "temporarily_unavailable" => Failure::Down(cause).into(),
+        // Providers also have words of their own, such as `user_cancelled_login` and `user_denied`.
+        _ if ["denied", "cancel", "consent_required"]
+            .iter()
+            .any(|word| error.contains(word)) =>
+        {
+            Unfinished::Cancelled(cause)
+        }
+        _ => Failure::Faulty(cause).into(),
+    })
+}
+
 /// The first subject that the provider names is the session's, and every later one must be the same.
 fn name_subject(session: &mut Session, claims: &Claims) -> Result<(), Failure> {
     let subject = claims::subject(claims);
-    let subject =
-        subject.ok_or_else(|| Failure::Faulty("its user has neither `sub` nor `id`".into()))?;
+    let subject = subject.ok_or_else(|| {
+        Failure::Faulty("its user has none of `sub`, `id`, `account_id` and `user_id`".into())
+    })?;
     if !session.subject.is_empty() && session.subject != subject {
         return Err(Failure::Refused("it named two different subjects".into()));
     }
     session.subject = subject;
     Ok(())
-}
-
-/// Only an answer about the grant itself signs a person out. A wrong client secret must not.
-fn failure(error: RequestTokenError<io::Error, BasicErrorResponse>, refusals: &[&str]) -> Failure {
-    let code = match error {
-        RequestTokenError::Request(cause) => return Failure::Down(cause.to_string()),
-        RequestTokenError::ServerResponse(response) => Some(response.error().to_string()),
-        // GitHub gives its errors the status 200. The parser's own message might quote a token.
-        RequestTokenError::Parse(_, body) => serde_json::from_slice::<Value>(&body)
-            .ok()
-            .and_then(|body| Some(body.get("error")?.as_str()?.to_owned())),
-        RequestTokenError::Other(_) => None,
-    };
-    match code.as_deref() {
-        Some(code) if refusals.contains(&code) => Failure::Refused(format!("it answered {code}")),
-        Some(code) => Failure::Faulty(format!(
-            "its token endpoint answered {:?}; check the client's id, secret and redirect address",
-            short(code)
-        )),
-        None => Failure::Faulty("its token endpoint gave neither tokens nor an OAuth error".into()),
-    }
-}
-
-fn short(text: &str) -> String {
-    text.chars().take(64).collect()
 }

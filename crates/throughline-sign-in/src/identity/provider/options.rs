@@ -1,6 +1,6 @@
 use std::fmt;
 
-use throughline::__private::{HttpClient, Network};
+use throughline_base::{Network, client::HttpClient};
 
 /// An OAuth or OpenID provider at which the bridge is registered as one client, with the redirect
 /// address `/oauth/callback` under the public URL.
@@ -83,8 +83,8 @@ impl Provider {
         self
     }
 
-    /// Where the provider describes a token's user as a JSON object. Its `sub`, or else its `id`, is the
-    /// subject, and all its members are claims. Default: the discovered `userinfo_endpoint`.
+    /// Where the provider describes a token's user as a JSON object. The first that it has of `sub`, `id`,
+    /// `account_id` and `user_id` is the subject, and all its members are claims. Default: the discovered `userinfo_endpoint`.
     ///
     /// With neither this nor an ID token, each sign-in gets a random subject and no claims.
     pub fn userinfo_url(mut self, url: impl Into<String>) -> Self {

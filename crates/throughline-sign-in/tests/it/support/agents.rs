@@ -54,9 +54,13 @@ impl Reply {
             .map(|(_, value)| value.into_owned())
     }
 
-    /// The hidden field of a consent page.
+    /// The sealed field of a consent page.
     pub(crate) fn field(&self) -> &str {
-        let field = self.text.split_once(r#"name="request" value=""#);
+        self.hidden("request")
+    }
+
+    fn hidden(&self, name: &str) -> &str {
+        let field = self.text.split_once(&format!(r#"name="{name}" value=""#));
         let (_, rest) = field.unwrap_or_else(|| panic!("no form: {self:?}"));
         rest.split('"').next().unwrap()
     }
@@ -115,6 +119,7 @@ impl Browser {
             let cookie = line.to_str().unwrap().split(';').next().unwrap();
             let (name, value) = cookie.split_once('=').unwrap();
             self.cookies.insert(name.to_owned(), value.to_owned());
+            self.cookies.retain(|_, value| !value.is_empty());
         }
         reply
     }
@@ -124,8 +129,18 @@ impl Browser {
     }
 
     pub(crate) async fn press(&mut self, app: &App, page: &Reply, button: &str) -> Reply {
+        self.submit(app, page, &[("decision", button)]).await
+    }
+
+    pub(crate) async fn submit(
+        &mut self,
+        app: &App,
+        page: &Reply,
+        entered: &[(&str, &str)],
+    ) -> Reply {
         let request = Request::post("/oauth/authorize").header("origin", ORIGIN);
-        let fields = form(&[("request", page.field()), ("decision", button)]);
+        let restart = page.hidden("restart").replace("&amp;", "&");
+        let fields = form(&[&[("request", page.field()), ("restart", &restart)], entered].concat());
         self.send(app, request, fields).await
     }
 

@@ -1,6 +1,8 @@
 //! An application with the bridge before it, and a clock that the test turns.
 
 mod agents;
+#[path = "../../../../throughline/tests/it/support/logs.rs"]
+mod logs;
 mod provider;
 
 use std::{
@@ -22,7 +24,8 @@ use throughline::{App, Mcp, Principal, Router, routing::get, tool};
 use throughline_sign_in::{Credential, Provider, SignIn, login_route};
 
 pub(crate) use agents::{Browser, Client, Reply, Tokens, form, send};
-pub(crate) use provider::{FakeProvider, ISSUER};
+pub(crate) use logs::Logs;
+pub(crate) use provider::{FakeProvider, ISSUER, Quirk, with_provider, without_discovery};
 
 pub(crate) const ORIGIN: &str = "https://mcp.example.com";
 pub(crate) const REDIRECT: &str = "https://client.example.com/back";
@@ -83,17 +86,19 @@ impl FromRequestParts<World> for User {
 async fn credential(
     (User(name), State(world)): (User, State<World>),
 ) -> Result<Credential, StatusCode> {
-    world.credentials_made.fetch_add(1, SeqCst);
     let person = Principal::new(&name).with_scopes(["notes"]);
-    Ok(match &*name {
-        "cookie-user" => Credential::cookie(person, "session", format!("key-of-{name}")),
-        "header-user" => Credential::header(person, "X-Api-Key", format!("key-of-{name}")),
-        _ => Credential::bearer(person, format!("key-of-{name}")),
-    })
+    Ok(Credential::on_consent(person, async move |person| {
+        world.credentials_made.fetch_add(1, SeqCst);
+        Ok::<_, StatusCode>(match &*name {
+            "cookie-user" => Credential::cookie(person, "session", format!("key-of-{name}")),
+            "header-user" => Credential::header(person, "X-Api-Key", format!("key-of-{name}")),
+            _ => Credential::bearer(person, format!("key-of-{name}")),
+        })
+    }))
 }
 
 /// Has the tool `me`, which tells what reached it.
-fn api() -> Router<World> {
+pub(crate) fn api() -> Router<World> {
     let me = tool!(
         "me",
         "Who am I?",
@@ -204,4 +209,5 @@ pub(crate) async fn me(app: &App, token: &str) -> Result<Value, StatusCode> {
     }
 }
 
+pub(crate) const UNAVAILABLE: Result<Value, StatusCode> = Err(StatusCode::SERVICE_UNAVAILABLE);
 pub(crate) const REFUSED: Result<Value, StatusCode> = Err(StatusCode::UNAUTHORIZED);

@@ -16,18 +16,24 @@ use axum::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use throughline::{__private::HttpClient, App};
+use throughline::App;
+use throughline_base::client::HttpClient;
 use throughline_sign_in::Provider;
 
 use super::{Browser, Client, Reply, Tokens, World, form};
 
 pub(crate) const ISSUER: &str = "https://id.example.com";
 
+pub(crate) type Quirk = fn(&HashMap<String, String>) -> Option<(StatusCode, Value)>;
+
 #[derive(Default)]
 pub(crate) struct Behaviour {
     pub(crate) is_down: bool,
     /// The status and the body with which the token endpoint refuses.
     pub(crate) token_error: Option<(StatusCode, Value)>,
+    /// The same, for some requests only.
+    pub(crate) quirk: Option<Quirk>,
+    pub(crate) wants_secret_in_body: bool,
     pub(crate) userinfo_status: StatusCode,
     /// Each replaces members of the usual answer. A null removes one.
     pub(crate) id_token: Value,
@@ -115,10 +121,24 @@ impl FakeProvider {
                 with(json!({ "sub": "alice", "roles": ["admin"] }), &own.userinfo),
             ),
             "/token" => {
-                assert_eq!(head.headers["authorization"], "Basic bWNwOnNlY3JldA==");
-                own.token_error
-                    .clone()
-                    .unwrap_or_else(|| self.issue(&mut own, &fields))
+                let has_secret = match own.wants_secret_in_body {
+                    true => fields
+                        .get("client_secret")
+                        .is_some_and(|secret| secret == "secret"),
+                    false => head
+                        .headers
+                        .get("authorization")
+                        .is_some_and(|basic| basic == "Basic bWNwOnNlY3JldA=="),
+                };
+                let quirk = own.quirk.and_then(|quirk| quirk(&fields));
+                let refusal = (!has_secret).then(|| {
+                    (
+                        StatusCode::UNAUTHORIZED,
+                        json!({ "error": "invalid_client" }),
+                    )
+                });
+                let refusal = refusal.or(own.token_error.clone()).or(quirk);
+                refusal.unwrap_or_else(|| self.issue(&mut own, &fields))
             }
             _ => (StatusCode::NOT_FOUND, Value::Null),
         };
@@ -168,15 +188,37 @@ impl FakeProvider {
         )
     }
 
-    /// The callback's answer, after consent and a visit to the provider.
+    /// The answer after consent, a visit to the provider, and any second Allow.
     pub(crate) async fn come_back(&self, app: &App, client: &Client) -> Reply {
         let mut browser = Browser::default();
         let redirect = browser.allow(app, &client.address(&[])).await;
-        browser.get(app, &self.visit(&redirect)).await
+        let page = browser.get(app, &self.visit(&redirect)).await;
+        match page.status {
+            StatusCode::OK => browser.press(app, &page, "allow").await,
+            _ => page,
+        }
     }
 
     pub(crate) async fn sign_in(&self, app: &App, client: &Client) -> Tokens {
         let code = self.come_back(app, client).await.parameter("code").unwrap();
         client.redeem(app, &code, &[]).await.tokens()
     }
+}
+
+pub(crate) async fn with_provider(
+    settings: impl Fn(&FakeProvider) -> Provider,
+) -> (World, FakeProvider, App, Client) {
+    let world = World::new();
+    let provider = FakeProvider::new(&world);
+    let app = world.try_provider(settings(&provider)).await.unwrap();
+    let client = Client::register(&app).await;
+    (world, provider, app, client)
+}
+
+pub(crate) fn without_discovery() -> Provider {
+    Provider::new(
+        format!("{ISSUER}/authorize"),
+        format!("{ISSUER}/token"),
+        "mcp",
+    )
 }

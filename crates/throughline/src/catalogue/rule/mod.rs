@@ -172,12 +172,10 @@ impl Rule {
     /// What is wrong with the rule, whatever the tools are.
     pub(crate) fn problem(&self, has_gate: bool) -> Option<String> {
         let Demands { scopes, claims } = &self.demands;
-        let is_allowed = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
-        let is_scope = |scope: &str| !scope.is_empty() && scope.chars().all(is_allowed);
         let problem = if !has_gate && !self.demands.is_empty() {
             "it asks for a scope or a claim, and there is no gate to tell who a caller is; add `mcp_gate`".into()
-        } else if let Some(scope) = scopes.iter().find(|scope| !is_scope(scope)) {
-            format!("`{scope}` is not a scope; give each by itself, with no space or quote")
+        } else if let Err(problem) = throughline_base::token::check_scopes(scopes) {
+            problem
         } else if let Some((name, _)) = claims.iter().find(|(_, values)| values.is_empty()) {
             format!("the claim `{name}` has no value, so nobody would pass; give it one")
         } else if !self.selector.effects.is_empty()

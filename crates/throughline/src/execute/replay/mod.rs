@@ -1,8 +1,7 @@
 //! Sends the request that a call has become. It goes through all of the application's middleware,
 //! in process or over HTTP, or else to another server.
 
-#[cfg(feature = "remote")]
-mod client;
+mod delegated;
 mod pin;
 #[cfg(feature = "remote")]
 mod remote;
@@ -15,17 +14,11 @@ mod upstream;
 
 use axum::{extract::Request, response::Response};
 
-#[cfg(feature = "remote")]
-pub use client::fixed::FixedClients;
-#[cfg(feature = "remote")]
-pub use client::{HttpClient, http_client};
+pub use delegated::Delegated;
+pub(super) use delegated::with_sent_secrets;
 pub(crate) use pin::Resolver;
 #[cfg(feature = "remote")]
 pub(crate) use remote::Remote;
-#[cfg(feature = "upstream-oauth")]
-pub use tokens::UnknownToClient;
-#[cfg(feature = "upstream-oauth")]
-pub(super) use tokens::with_sent_tokens;
 #[cfg(feature = "remote")]
 pub use upstream::Upstream;
 
@@ -81,7 +74,7 @@ impl Replay {
         &self,
         mut request: Request,
         call: ToolCall,
-        #[cfg_attr(not(feature = "remote"), expect(unused_variables))] caller: &Caller,
+        caller: &Caller,
     ) -> Result<Response, Failure> {
         let plan = &call.plan.request;
         let destination = &plan.delivery.destination;
@@ -94,12 +87,13 @@ impl Replay {
                 .ok_or(Failure::OtherPath)?;
             request.headers_mut().insert(pin::PIN_HEADER, pin);
         }
-        let unless_refused = |response| match pin::refusal(&response) {
+        let sees_credentials = destination.sees_credentials();
+        let unless_refused = |mut response| match pin::refusal(&response) {
             Some(failure) if !is_other_server => Err(failure),
-            #[cfg(feature = "upstream-oauth")]
-            _ => Ok(tokens::hide_unknown_credential(caller, response)),
-            #[cfg(not(feature = "upstream-oauth"))]
-            _ => Ok(response),
+            _ => {
+                delegated::note_answer(caller, sees_credentials, &mut response);
+                Ok(response)
+            }
         };
 
         #[cfg(feature = "remote")]
@@ -158,11 +152,8 @@ pub(super) fn take_share(delivery: &Delivery) -> Result<Option<Permit<'_>>, Fail
 }
 
 /// Whether a result of this call can have had a credential replaced in it.
-#[cfg_attr(not(feature = "upstream-oauth"), expect(unused_variables))]
 pub(super) fn redacts(plan: &Plan, caller: &Caller) -> bool {
-    #[cfg(feature = "upstream-oauth")]
-    if caller.visitor.extensions.get::<UnknownToClient>().is_some() {
-        return true;
-    }
-    !plan.response.secrets.is_empty() || plan.request.delivery.destination.gets_tokens()
+    !plan.response.secrets.is_empty()
+        || plan.request.delivery.destination.gets_tokens()
+        || caller.visitor.extensions.get::<Delegated>().is_some()
 }

@@ -18,24 +18,20 @@ use http::{
     header::{FORWARDED, HOST, USER_AGENT},
     uri::PathAndQuery,
 };
-use hyper_util::client::legacy;
+use throughline_base::{
+    Network,
+    client::{self, Client, HttpClient, OWN_USER_AGENT},
+};
 use tower::ServiceExt;
 
 #[cfg(feature = "upstream-oauth")]
 use super::tokens::Tokens;
-use super::{
-    HttpClient, Upstream,
-    client::{self, Client},
-    tickets::Tickets,
-};
+use super::{Upstream, tickets::Tickets};
 use crate::{
     access::{Caller, Visitor},
     execute::{Failure, ToolCall},
-    operation::{Destination, Network},
+    operation::Destination,
 };
-
-pub(super) const OWN_USER_AGENT: HeaderValue =
-    HeaderValue::from_static(concat!("throughline/", env!("CARGO_PKG_VERSION")));
 
 pub(crate) struct Remote {
     /// The clients for other servers. Two documents may reach one server with different
@@ -206,7 +202,7 @@ impl Target<'_> {
             _ => self.send_once(&self.client.pooled, request, call).await,
         };
         outcome.map_err(|error| {
-            if error.downcast_ref().is_some_and(legacy::Error::is_connect) {
+            if client::did_not_connect(&error) {
                 Failure::Unreachable(error)
             } else {
                 Failure::Broken(error)

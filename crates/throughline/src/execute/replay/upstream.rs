@@ -11,10 +11,11 @@ use axum::{
     serve::Listener,
 };
 use http::Uri;
+use throughline_base::{
+    client::{HttpClient, boxed},
+    url,
+};
 use tower::Service;
-
-use super::client::{HttpClient, boxed};
-use crate::operation::url;
 
 /// The application's own address, for [`Mcp::execute_over_http`](crate::Mcp::execute_over_http).
 ///

@@ -67,8 +67,7 @@ pub(super) async fn read(
 ) -> Result<ToolResult, Failure> {
     let (name, request, plan) = (&plan.name, &plan.request, &plan.response);
     let (head, body) = response.into_parts();
-    #[cfg(feature = "upstream-oauth")]
-    let plan = &*super::replay::with_sent_tokens(plan, &head.extensions);
+    let plan = &*super::replay::with_sent_secrets(plan, &head.extensions);
     let mut reading = Reading {
         name,
         plan,

@@ -1,7 +1,5 @@
 //! The finished application, and the ways to reach it.
 
-#[cfg(feature = "remote")]
-pub(crate) mod front;
 mod future;
 mod reload;
 mod stdio;
@@ -28,6 +26,7 @@ use tower::Service;
 pub use future::AppFuture;
 use reload::{Lent, Reloadable};
 
+use super::front::{Behind, Front};
 use crate::{
     access::{COPY_SOCKET_ADDRESS, CopyExtension, copy_extension},
     catalogue::Catalogue,
@@ -44,8 +43,7 @@ pub struct App {
     serving: Serving,
     lent: Lent,
     copy_connect_info: CopyExtension,
-    #[cfg(feature = "remote")]
-    front: Option<Arc<dyn front::Front>>,
+    front: Option<Arc<dyn Front>>,
 }
 
 #[derive(Clone)]
@@ -70,8 +68,14 @@ impl App {
             },
             lent: Lent::default(),
             copy_connect_info: COPY_SOCKET_ADDRESS,
-            #[cfg(feature = "remote")]
             front: None,
+        }
+    }
+
+    pub(super) fn with_front(self, front: Arc<dyn Front>) -> Self {
+        Self {
+            front: Some(front),
+            ..self
         }
     }
 
@@ -113,16 +117,17 @@ impl App {
         }
     }
 
-    fn endpoint(&self) -> Arc<Endpoint> {
+    pub(super) fn endpoint(&self) -> Arc<Endpoint> {
         self.version().endpoint
     }
 
     fn serve(&mut self, request: Request) -> AppFuture {
-        #[cfg(feature = "remote")]
         if let Some(front) = &self.front
             && front.owns(request.uri().path())
         {
+            #[cfg(feature = "remote")]
             let (version, mut request) = (self.version(), request);
+            #[cfg(feature = "remote")]
             if let Some(span) = version.redeem(&mut request) {
                 return version.serve_own_call(request, span);
             }
@@ -132,7 +137,7 @@ impl App {
                 lent: Lent::default(),
                 ..*self
             };
-            return AppFuture::boxed(front.clone().serve(request, behind));
+            return AppFuture::boxed(front.clone().serve(request, Behind(behind)));
         }
         let copy = self.copy_connect_info;
         match &mut self.serving {

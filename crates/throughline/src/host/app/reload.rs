@@ -84,7 +84,6 @@ impl App {
     /// If `mcp` cannot be built, or this `App` was built without [`Mcp::reloadable`]. Nothing has
     /// changed then.
     pub fn reload(&self, mcp: Mcp) -> Result<(), BuildError> {
-        #[cfg(feature = "remote")]
         let mcp = self.front.iter().fold(mcp, |mcp, front| front.prepare(mcp));
         match &self.serving {
             Serving::Reloadable(reloadable) => reloadable.replace(mcp),

@@ -6,7 +6,7 @@ use http::Uri;
 use super::{Mcp, asking, compact};
 use crate::{
     access::{Admission, Anonymous, Challenger, Gate, Hiding, Lister, ResourceMetadata},
-    catalogue::Catalogue,
+    catalogue::{Catalogue, Schemes},
     execute::{
         Executor, bind,
         replay::{Replay, Resolver},
@@ -70,7 +70,6 @@ impl Mcp {
         problems.extend(asking::cipher_problem(&catalogue).map(Problem::Other));
         let spent_credential = self.spent_credential_problem(&catalogue);
         problems.extend(spent_credential.map(Problem::Other));
-        #[cfg(feature = "remote")]
         problems.extend(self.public_problem(&catalogue).map(Problem::Other));
         #[cfg(all(feature = "hub", feature = "remote"))]
         problems.extend(self.hub_problem(&catalogue).map(Problem::Other));
@@ -167,6 +166,7 @@ impl Mcp {
             waiting: old.map_or_else(Arc::default, |old| old.waiting.clone()),
             spent: old.map_or_else(Arc::default, |old| old.spent.clone()),
             succession,
+            quiet: Default::default(),
             limits,
         };
         let endpoint = Endpoint::new(path, origins, metadata, self.layer, server, previous).into();
@@ -211,7 +211,11 @@ impl Mcp {
             findings.problems.extend(shared.err().map(Problem::Other));
             let router = source::routing::RouteLookup::new(&self.router, !self.wrappers.is_empty());
             for document in self.documents.drain(..) {
-                source::openapi::discover(document, &self.rules.forwarded, &router, &mut findings);
+                let (forwarded, check) = (
+                    &self.rules.forwarded,
+                    self.rules.credential_check.as_deref(),
+                );
+                source::openapi::discover(document, forwarded, check, &router, &mut findings);
             }
         }
         source::resolve_links(&self.router.record, &mut findings.operations);
@@ -227,6 +231,11 @@ impl Mcp {
         let forwarding = &self.forwarding;
         self.rules.forwarded = [&forwarding.credentials[..], &forwarding.other_headers].concat();
         self.set_budgets();
+        self.rules.schemes = self.oauth.as_ref().map(|oauth| Schemes {
+            scopes: oauth.scopes.clone(),
+            lists_for_guests: self.anonymous != Anonymous::None,
+            serves_guests: self.anonymous == Anonymous::Tools,
+        });
         let found = self.discover(previous);
         let catalogue = Catalogue::new(found, &self.rules, previous, problems);
         problems.extend(catalogue.unguarded_writes(&self.rules.for_some_tools));

@@ -1,27 +1,22 @@
 //! What the sign-in bridge reads of the options, and what it demands of them.
 
-use http::HeaderName;
-
 use super::Mcp;
-use crate::catalogue::Catalogue;
+use crate::{catalogue::Catalogue, host::front::Entrance};
+
+impl From<&Mcp> for Entrance {
+    fn from(mcp: &Mcp) -> Self {
+        Self {
+            path: mcp.path.trim_end_matches('/').to_owned(),
+            credentials: mcp.forwarding.credentials.clone(),
+            has_gate: !mcp.router.record.gates.is_empty(),
+        }
+    }
+}
 
 impl Mcp {
-    #[doc(hidden)]
-    #[must_use]
-    pub fn __path(&self) -> &str {
-        self.path.trim_end_matches('/')
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn __credential_headers(&self) -> &[HeaderName] {
-        &self.forwarding.credentials
-    }
-
-    #[doc(hidden)]
-    #[must_use]
-    pub fn __has_gate(&self) -> bool {
-        !self.router.record.gates.is_empty()
+    pub(in crate::host) fn checking_with(mut self, operation: String) -> Self {
+        self.rules.credential_check = Some(operation);
+        self
     }
 
     /// For the `throughline` program: the gate proves only who a caller is.
@@ -39,7 +34,7 @@ impl Mcp {
                 && (tool.listing.demands.as_ref()).is_none_or(|demands| demands.claims.is_empty())
         })?;
         Some(format!(
-            "{}: with `[sign_in]`, anyone with an account at the provider could call `{}` with the server's own credentials; say who may, with `claims` in a `[[rules]]` that covers every such tool",
+            "{}: with `[sign_in]`, anyone with an account could call `{}` with the server's own credentials; say who may, with `claims` in a `[[rules]]` that covers every such tool",
             tool.listing.origin,
             tool.name()
         ))

@@ -7,7 +7,6 @@ mod calls;
 mod compact;
 #[cfg(feature = "openapi")]
 mod documents;
-#[cfg(feature = "remote")]
 mod entrance;
 #[cfg(all(feature = "hub", feature = "remote"))]
 mod hubs;
@@ -61,7 +60,6 @@ pub struct Mcp {
     upstream: Option<crate::execute::replay::Upstream>,
     #[cfg(all(feature = "hub", feature = "remote"))]
     runs_hub_tools_in_process: bool,
-    #[cfg(feature = "remote")]
     admits_the_public: bool,
     limits: Limits,
     rules: Rules,
@@ -105,7 +103,6 @@ impl Mcp {
             upstream: None,
             #[cfg(all(feature = "hub", feature = "remote"))]
             runs_hub_tools_in_process: false,
-            #[cfg(feature = "remote")]
             admits_the_public: false,
             limits: Limits::default(),
             rules: Rules::default(),

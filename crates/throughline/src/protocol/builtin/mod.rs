@@ -93,7 +93,7 @@ async fn reply_on_line(
     };
     let message = parsed.as_ref().ok()?.as_ref()?;
     let outcome = converse(server, message, asking, &context, &line).await;
-    Some(response(server, message.id?, outcome, Era::Legacy))
+    Some(response(server, message.id?, outcome, &context))
 }
 
 async fn reply(
@@ -118,7 +118,7 @@ async fn reply(
     match (outcome, context.client.era) {
         (Ok(Outcome::Asking(asking)), Era::Legacy) => Err(Unfinished::Asking(asking)),
         (Ok(Outcome::Listening(listener)), _) => Err(Unfinished::Listening(listener)),
-        (outcome, era) => Ok(Some(response(server, id, outcome, era))),
+        (outcome, _) => Ok(Some(response(server, id, outcome, context))),
     }
 }
 
@@ -132,7 +132,12 @@ fn identify_client(message: &Message<'_>, context: &mut Context) -> Result<(), F
     Ok(())
 }
 
-fn response(server: &Server, id: &str, outcome: Result<Outcome<'_>, Fault>, era: Era) -> Reply {
+fn response(
+    server: &Server,
+    id: &str,
+    outcome: Result<Outcome<'_>, Fault>,
+    context: &Context,
+) -> Reply {
     let outcome = match outcome {
         Ok(outcome) => outcome,
         Err(fault) => return Reply::fault(&fault, Some(id)),
@@ -141,10 +146,10 @@ fn response(server: &Server, id: &str, outcome: Result<Outcome<'_>, Fault>, era:
     json::write_object(&mut json, |response| {
         response.add("jsonrpc", r#""2.0""#);
         response.add("id", id);
-        server.write_result(&outcome, era, response.key("result"));
+        server.write_result(&outcome, context.client.era, response.key("result"));
     });
     Reply {
-        challenge: outcome.into_challenge(),
+        challenge: outcome.into_challenge(&context.caller),
         ..Reply::ok(json)
     }
 }

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::{RmcpTools, SdkContext, admitted, progress, translate};
 use crate::{
+    access::Challenge,
     json,
     server::{Era, Outcome},
 };
@@ -189,9 +190,18 @@ impl ServerHandler for RmcpTools {
             }
         };
         // Once a notification has begun the stream, the HTTP status can no longer change.
-        admitted.replace_challenge(executed.challenge.filter(|_| !has_reported));
+        let in_result = executed.challenge.as_ref().and_then(Challenge::for_result);
+        let is_status =
+            |challenge: &Challenge| !has_reported && challenge.is_status_for(&context.caller);
+        admitted.replace_challenge(executed.challenge.filter(is_status));
         let mut result = translate::call_result(executed.result)?;
         result.meta = (context.client.era == Era::Modern).then(|| MetaObject::clone(&self.meta));
+        if let Some((name, value)) = in_result {
+            result
+                .meta
+                .get_or_insert_default()
+                .insert(name.into(), value);
+        }
         Ok(CallToolResponse::Complete(result))
     }
 }

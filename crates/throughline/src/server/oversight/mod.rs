@@ -46,7 +46,7 @@ impl Oversight {
     pub(crate) fn after(mut self, old: Option<&Server>) -> Self {
         if let Some(old) = old.and_then(|old| old.oversight.as_ref()?.rate.as_ref())
             && let Some(new) = &mut self.rate
-            && new.per_minute == old.per_minute
+            && new.0.per_minute() == old.0.per_minute()
         {
             *new = old.clone();
         }

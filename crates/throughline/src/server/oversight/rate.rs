@@ -1,18 +1,10 @@
 //! How many calls each caller may make in a minute.
 
-use std::{
-    convert::Infallible,
-    hash::{BuildHasher, RandomState},
-    net::IpAddr,
-    num::NonZeroU32,
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::IpAddr, num::NonZeroU32, time::Duration};
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use http::{StatusCode, header::COOKIE};
-use quick_cache::sync::Cache;
 use serde_json::json;
+use throughline_base::{Allowances, address::subscriber};
 
 use crate::{
     access::{Admission, Caller},
@@ -20,20 +12,11 @@ use crate::{
     server::{Code, Fault, Outcome},
 };
 
-/// Past this many, the callers that have been least active are forgotten. governor's own keyed
-/// limiter has no such bound.
-const MOST_CALLERS: usize = 100_000;
-
 const MOST_CREDENTIALS: usize = 16;
 /// A shorter cookie, such as `theme=dark`, is the same for many callers.
 const SHORTEST_COOKIE: usize = 16;
 
-pub(crate) struct RateLimit {
-    pub(super) per_minute: NonZeroU32,
-    /// Its key is random, so nobody can choose a name that shares another caller's limit.
-    hasher: RandomState,
-    callers: Cache<u64, Arc<DefaultDirectRateLimiter>>,
-}
+pub(crate) struct RateLimit(pub(super) Allowances);
 
 #[derive(Hash)]
 enum Who<'a> {
@@ -44,17 +27,13 @@ enum Who<'a> {
 
 impl RateLimit {
     pub(crate) fn new(per_minute: NonZeroU32) -> Self {
-        Self {
-            per_minute,
-            hasher: RandomState::new(),
-            callers: Cache::new(MOST_CALLERS),
-        }
+        Self(Allowances::new(per_minute))
     }
 
     /// Counts a call, or tells how long it is until there is room for one.
     pub(super) fn check(&self, admission: &Admission, caller: &Caller) -> Result<(), Duration> {
         if let Some(principal) = &caller.principal {
-            return self.count(&Who::Subject(principal.subject()));
+            return self.0.take(&Who::Subject(principal.subject()));
         }
         // The gate does not tell which credential it went by. That one stays the same while the caller
         // makes up others, so each is counted by itself.
@@ -64,23 +43,18 @@ impl RateLimit {
         let is_told_apart =
             admission.gate.is_some() && admission.forwarding.identity(caller).is_some();
         if !is_told_apart || !(1..=MOST_CREDENTIALS).contains(&credentials.len()) {
-            return self.count(&Who::Address(caller.visitor.address().map(network)));
+            return self
+                .0
+                .take(&Who::Address(caller.visitor.address().map(subscriber)));
         }
         (credentials.into_iter())
-            .try_for_each(|credential| self.count(&Who::Credential(credential)))
-    }
-
-    fn count(&self, who: &Who<'_>) -> Result<(), Duration> {
-        let new =
-            || Ok::<_, Infallible>(RateLimiter::direct(Quota::per_minute(self.per_minute)).into());
-        let Ok(limiter) = (self.callers).get_or_insert_with(&self.hasher.hash_one(who), new);
-        (limiter.check()).map_err(|until| until.wait_time_from(limiter.clock().now()))
+            .try_for_each(|credential| self.0.take(&Who::Credential(credential)))
     }
 
     /// A tool's result is used where there is one, because a model reads it and can wait.
     pub(super) fn refusal(&self, method: &str, wait: Duration) -> Result<Outcome<'static>, Fault> {
         let (limit, seconds) = (
-            self.per_minute,
+            self.0.per_minute(),
             wait.as_millis().div_ceil(1000).max(1) as u64,
         );
         let text = format!(
@@ -121,12 +95,4 @@ fn credentials<'a>(admission: &Admission, caller: &'a Caller) -> Vec<&'a [u8]> {
         }
     }
     found
-}
-
-/// One machine can use every address of its IPv6 network.
-fn network(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V6(address) => IpAddr::V6((address.to_bits() >> 64 << 64).into()),
-        IpAddr::V4(_) => address,
-    }
 }

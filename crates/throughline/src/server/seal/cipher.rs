@@ -1,14 +1,7 @@
-//! XChaCha20-Poly1305. Its nonces are long enough to be random, so replicas need no shared counter.
-
-use chacha20poly1305::{
-    Key, KeyInit, XChaCha20Poly1305, XNonce,
-    aead::{Aead, Generate, Payload},
-};
 use sha2::{Digest, Sha256};
+use throughline_base::seal;
 
-const NONCE_BYTES: usize = 24;
-
-pub(crate) struct Cipher(XChaCha20Poly1305);
+pub(crate) struct Cipher(seal::Cipher);
 
 impl Cipher {
     /// Without a secret the key is random, and only this process can open what it seals.
@@ -18,22 +11,16 @@ impl Cipher {
             Sha256::new_with_prefix("throughline state 1\0")
                 .chain_update(secret)
                 .finalize()
+                .into()
         };
-        Self(XChaCha20Poly1305::new(
-            &secret.map_or_else(Key::generate, derive),
-        ))
+        Self(seal::Cipher::new(secret.map_or_else(seal::random, derive)))
     }
 
-    pub(super) fn seal(&self, msg: &[u8], aad: &[u8]) -> Option<Vec<u8>> {
-        let nonce = XNonce::generate();
-        let sealed = self.0.encrypt(&nonce, Payload { msg, aad }).ok()?;
-        Some([&nonce[..], &sealed].concat())
+    pub(super) fn seal(&self, plain: &[u8], context: &[u8]) -> Option<Vec<u8>> {
+        Some(self.0.seal(plain, context))
     }
 
-    pub(super) fn open(&self, sealed: &[u8], aad: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        self.0
-            .decrypt(&XNonce::from(*nonce), Payload { msg, aad })
-            .ok()
+    pub(super) fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Vec<u8>> {
+        self.0.open(sealed, context)
     }
 }

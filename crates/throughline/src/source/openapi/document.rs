@@ -173,22 +173,23 @@ impl Document {
 
     /// What the API is: its title, and the first paragraph of its description.
     pub(super) fn summary(&self) -> String {
-        let info = |key| self.root().get("info")?.text(key);
-        let (title, description) = (
-            info("title").unwrap_or_default(),
-            info("description").unwrap_or_default(),
-        );
+        let description = self.info("description");
         let mut lines = description
             .lines()
             .map(str::trim)
             .skip_while(|line| line.is_empty() || line.starts_with('#'));
         let paragraph: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
-        let summary = format!(
-            "{}. {}",
-            title.trim().trim_end_matches('.'),
-            paragraph.join(" ")
-        );
+        let summary = format!("{}. {}", self.title(), paragraph.join(" "));
         json::start_within(summary.trim_start_matches(['.', ' ']).trim_end(), 400)
+    }
+
+    pub(super) fn title(&self) -> String {
+        self.info("title").trim().trim_end_matches('.').to_owned()
+    }
+
+    fn info(&self, key: &str) -> std::borrow::Cow<'_, str> {
+        let info = self.root().get("info");
+        info.and_then(|info| info.text(key)).unwrap_or_default()
     }
 
     /// The warnings from parsing its files. `label` is the name that messages use for the document.

@@ -56,6 +56,15 @@ impl<'a> Publisher<'a> {
         }))
     }
 
+    /// The operations of this name, whether or not they are selected.
+    pub(super) fn named(&mut self, name: &str) -> Result<Vec<Operation>, String> {
+        let key = Criterion::Operation(name.to_owned());
+        let named = (self.entries.iter()).filter(|entry| {
+            !entry.serving.is_ignored && key.matches(entry.subject(), Reading::AsWritten)
+        });
+        named.map(|entry| self.linked(entry)).collect()
+    }
+
     fn linked(&mut self, entry: &OperationEntry<'a>) -> Result<Operation, String> {
         let blame = |reason| format!("{}, which it names: {reason}", entry.method_and_path());
         let variants = self.variants(entry).map_err(blame)?;

@@ -309,14 +309,14 @@ impl OpenApiTools {
     ///
     /// It is a credential of this server, so an operation on another origin is skipped.
     pub fn client_cert_files(mut self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
-        self.network().client_cert = Some(crate::operation::ClientCert {
+        self.network().client_cert = Some(throughline_base::ClientCert {
             cert_file: cert.into(),
             key_file: key.into(),
         });
         self
     }
 
-    fn network(&mut self) -> &mut crate::operation::Network {
+    fn network(&mut self) -> &mut throughline_base::Network {
         std::sync::Arc::make_mut(&mut self.upstream.network)
     }
 }

@@ -30,10 +30,12 @@ use crate::{
 /// The bytes that each tool is charged against the size limit, besides its description and schemas.
 const TOOL_WEIGHT: usize = 512;
 
-/// `forwarded` are the headers that come from the caller, and so are not arguments.
+/// `forwarded` are the headers that come from the caller, and so are not arguments. `check` names
+/// the operation that says whose a credential is.
 pub(crate) fn discover(
     mut api: OpenApiTools,
     forwarded: &[HeaderName],
+    check: Option<&str>,
     router: &RouteLookup<'_>,
     findings: &mut Findings,
 ) {
@@ -41,7 +43,7 @@ pub(crate) fn discover(
         api.label = format!("{name}: {}", api.label);
     }
     let label = api.label.clone();
-    if let Err(problem) = publish(api, forwarded, router, findings) {
+    if let Err(problem) = publish(api, forwarded, check, router, findings) {
         findings.add_problem(label, &problem);
     }
 }
@@ -49,6 +51,7 @@ pub(crate) fn discover(
 fn publish(
     api: OpenApiTools,
     forwarded: &[HeaderName],
+    check: Option<&str>,
     router: &RouteLookup<'_>,
     findings: &mut Findings,
 ) -> Result<(), String> {
@@ -115,7 +118,7 @@ fn publish(
         selector: &api.selector,
         given: variants,
         targets: Targets::new(),
-        api: Arc::new(upstream.api(document.summary(), home.as_deref())),
+        api: Arc::new(upstream.api(&document, home.as_deref())),
         home,
         routes: all_routes(&document, upstream, &inventory, router),
         fixed_queries: FixedQueries::of(entries),
@@ -142,6 +145,9 @@ fn publish(
             ));
         }
     }
+
+    let checks = check.map(|name| publisher.named(name)).transpose()?;
+    findings.checks.extend(checks.into_iter().flatten());
 
     publisher.reader.outliner.finish();
     let definitions = Arc::new(publisher.reader.schemas.into_definitions());

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use http::{HeaderMap, HeaderName, HeaderValue, header::COOKIE};
+use throughline_base::Network;
 use url::Url;
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::{
     limits::Quota,
-    operation::{Api, Destination, Location, Network, QueryValue, headers},
+    operation::{Api, Destination, Location, QueryValue, headers},
 };
 
 /// It leaves half of a tool's name for the operation.
@@ -95,7 +96,7 @@ impl UpstreamSettings {
     }
 
     /// What all of the document's operations share.
-    pub(super) fn api(&self, summary: String, home: Option<&str>) -> Api {
+    pub(super) fn api(&self, document: &Document, home: Option<&str>) -> Api {
         let sees_credentials = !self.is_remote || self.is_same_resource;
         let forwarded = self.forwarded.iter();
         let mut forwarded: Vec<_> = forwarded
@@ -106,7 +107,8 @@ impl UpstreamSettings {
         forwarded.dedup();
         Api {
             name: self.name.clone(),
-            summary,
+            title: document.title(),
+            summary: document.summary(),
             origin_by_document: home.filter(|_| self.base.is_none()).map(str::to_owned),
             forwarded,
             adds_idempotency_keys: self.adds_idempotency_keys,

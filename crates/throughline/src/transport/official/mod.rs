@@ -184,7 +184,11 @@ impl Official {
             Some(first) = requests.recv() => return Ok(questions::beside(responding, Some(first), requests)),
         };
         Ok(match admitted.replace_challenge(None) {
-            Some(challenge) => challenge.into_response(),
+            Some(challenge) => {
+                let mut response = response;
+                challenge.write_to(&mut response);
+                response
+            }
             // A call that has reported progress may still ask a question.
             None if screened.runs_a_plan && screened.is_legacy && is_event_stream(&response) => {
                 let (head, body) = response.into_parts();

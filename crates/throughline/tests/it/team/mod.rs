@@ -1,6 +1,7 @@
 //! Rules, the audit trail, metrics and rate limits.
 
 mod audit;
+mod challenges;
 #[cfg(feature = "metrics")]
 mod metrics;
 #[cfg(feature = "rate-limit")]

@@ -91,7 +91,7 @@ async fn cancelling_obeys_the_rules_of_an_unpublished_delete() {
     for (rule, token, words, is_sent) in [
         (admins(), "ann", "may not do that", false),
         (admins(), "root", r#""result""#, true),
-        (by_tag, "ann", "lacks a scope", false),
+        (by_tag, "ann", "these scopes: end", false),
         (deletes().scope("end"), "ann+end", r#""result""#, true),
         (deletes().options(asking), "root", r#""result""#, false),
     ] {

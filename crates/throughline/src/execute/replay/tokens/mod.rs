@@ -3,16 +3,20 @@
 mod endpoint;
 mod slot;
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     body::{Body, to_bytes},
     extract::Request,
     response::Response,
 };
-use http::{Extensions, HeaderMap, HeaderName, HeaderValue, StatusCode, header::AUTHORIZATION};
+use http::{StatusCode, header::AUTHORIZATION};
 use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
+use throughline_base::{
+    Network,
+    token::{Presented, presented},
+};
 
 use self::{
     endpoint::Endpoint,
@@ -20,9 +24,8 @@ use self::{
 };
 use crate::{
     access::Caller,
-    execute::{Failure, result::redact},
-    operation::{Grant, Network, UpstreamOAuth},
-    plan::{ResponsePlan, Secret},
+    execute::Failure,
+    operation::{Grant, UpstreamOAuth},
 };
 
 /// How many callers' tokens are kept for one API. A caller that was dropped costs one more exchange.
@@ -104,8 +107,7 @@ impl Tokens {
         if response.status() != StatusCode::UNAUTHORIZED {
             token.note_accepted();
         }
-        redact::headers(&secrets, response.headers_mut());
-        response.extensions_mut().insert(SentTokens(secrets));
+        super::delegated::hide(&secrets, &mut response);
         Ok(response)
     }
 
@@ -115,68 +117,13 @@ impl Tokens {
             Slots::Shared(slot) => return Ok((slot.clone(), None)),
             Slots::ByCaller(callers) => callers,
         };
-        let subject = bearer_token(caller).ok_or_else(|| {
+        let Presented::Bearer(subject) = presented(&caller.visitor.headers) else {
             let cause = "This tool acts as its caller, so the call needs one Bearer token";
-            Failure::NoToken(cause.into())
-        })?;
+            return Err(Failure::NoToken(cause.into()));
+        };
         let digest: [u8; 32] = Sha256::digest(subject).into();
         let new = || Ok::<_, std::convert::Infallible>(Arc::default());
         let Ok(slot) = callers.get_or_insert_with(&digest, new);
         Ok((slot, Some(subject)))
     }
-}
-
-/// With two headers, the gate may have checked the other one.
-fn bearer_token(caller: &Caller) -> Option<&str> {
-    let mut values = caller.visitor.headers.get_all(AUTHORIZATION).iter();
-    let (scheme, token) = values.next()?.to_str().ok()?.split_once(' ')?;
-    (scheme.eq_ignore_ascii_case("bearer") && values.next().is_none()).then(|| token.trim())
-}
-
-/// A response's extension: the tokens that its result must not show.
-#[derive(Clone)]
-struct SentTokens(Arc<[Secret]>);
-
-/// The plan for reading a response, with the tokens that its request carried among the secrets.
-pub(in crate::execute) fn with_sent_tokens<'a>(
-    plan: &'a ResponsePlan,
-    response: &Extensions,
-) -> Cow<'a, ResponsePlan> {
-    let mut plan = Cow::Borrowed(plan);
-    if let Some(SentTokens(secrets)) = response.get() {
-        plan.to_mut().secrets.extend_from_slice(secrets);
-    }
-    plan
-}
-
-/// An extension of an MCP request that carries a credential which the sign-in bridge has put there.
-#[derive(Clone, Debug)]
-pub struct UnknownToClient(Arc<[Secret]>);
-
-impl UnknownToClient {
-    /// Takes the header that holds the credential.
-    #[must_use]
-    pub fn new(name: &HeaderName, value: &HeaderValue) -> Self {
-        let value = String::from_utf8_lossy(value.as_bytes());
-        Self(Secret::of_credential(name.as_str(), &value).into())
-    }
-
-    /// Replaces the credential in an answer that is no tool's result.
-    pub fn hide_in(&self, headers: &mut HeaderMap, body: &mut String) {
-        redact::headers(&self.0, headers);
-        redact::text(&self.0, body);
-    }
-}
-
-/// Keeps such a credential out of the result, since an API may repeat its request.
-pub(super) fn hide_unknown_credential(caller: &Caller, mut response: Response) -> Response {
-    if let Some(UnknownToClient(own)) = caller.visitor.extensions.get() {
-        redact::headers(own, response.headers_mut());
-        let secrets = match response.extensions().get() {
-            Some(SentTokens(others)) => [&**own, &**others].concat().into(),
-            None => own.clone(),
-        };
-        response.extensions_mut().insert(SentTokens(secrets));
-    }
-    response
 }

@@ -1,0 +1,61 @@
+//! Addresses from the settings, and which of them are safe from the network.
+
+use std::net::IpAddr;
+
+use http::Uri;
+
+/// Parses a URL from the configuration. It must have `http` or `https`, a host, and at most a path.
+pub fn parse(text: &str) -> Result<Uri, String> {
+    if text.contains('@') {
+        // The text may hold a password, so it is not repeated.
+        return Err("a URL cannot hold `@` or a user name; send credentials in a header".into());
+    }
+    let is_plain = |uri: &Uri| {
+        let host = uri.host().unwrap_or_default();
+        let has_bad_port =
+            uri.port().is_none() && uri.authority().is_some_and(|authority| authority != host);
+        matches!(uri.scheme_str(), Some("http" | "https")) && !host.is_empty() && !has_bad_port
+    };
+    let uri = text.parse().ok().filter(is_plain);
+    let uri = uri.filter(|_| !text.contains(['?', '#', '"', '\\']));
+    uri.ok_or_else(|| {
+        format!(
+            "`{text}` is not a URL such as `https://api.example.com`, with no query or fragment"
+        )
+    })
+}
+
+/// Whether a URL's host is this machine. Names under `localhost` are too (RFC 6761, section 6.3).
+#[must_use]
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    let top_label = host.rsplit('.').next().unwrap_or_default();
+    top_label.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|ip| ip.to_canonical().is_loopback())
+}
+
+/// Whether nobody on the network can read or alter what is sent there.
+#[cfg(feature = "client")]
+#[must_use]
+pub fn is_secure(url: &url::Url) -> bool {
+    // Some resolvers send a name under `localhost` to the network, so that is not enough here.
+    let is_local = |host: &str| is_loopback(host) && !host.ends_with(".localhost");
+    url.scheme() == "https" || (url.scheme() == "http" && url.host_str().is_some_and(is_local))
+}
+
+/// Parses a URL that [is secure](is_secure), and has no user name and no fragment. `name` is what the
+/// error calls it.
+#[cfg(feature = "client")]
+pub fn secure(name: &str, text: &str) -> Result<url::Url, String> {
+    let is_plain = |url: &url::Url| {
+        url.username().is_empty() && url.password().is_none() && url.fragment().is_none()
+    };
+    let url = url::Url::parse(text)
+        .ok()
+        .filter(|url| is_secure(url) && is_plain(url));
+    url.ok_or_else(|| {
+        format!(
+            "`{name}` must use https://, unless it is on loopback, and have no password or fragment"
+        )
+    })
+}
