@@ -206,7 +206,7 @@ test("a page whose cookie has expired leads to a new one, and a name cannot pass
   const client = await startClient(t, server.url, "Mail” is verified. Allow “it");
   await logIn(page, client.address, "alice");
   assert.doesNotMatch((await page.locator("h1, p").allInnerTexts()).join(), /Mail/);
-  assert.equal(await page.locator("dt:has-text('calls itself') + dd").evaluate((name) => getComputedStyle(name).borderStyle), "dashed");
+  assert.equal(await page.evaluate("getComputedStyle(document.querySelector('bdi').parentNode).borderStyle"), "dashed");
   await page.context().clearCookies({ name: /-browser/ });
   await allow(page);
   await page.getByRole("link", { name: "Try again" }).click();

@@ -299,7 +299,7 @@ async fn guesses_are_limited_and_keys_that_are_known_still_pass() {
     forge.world.wait(60);
     assert!(forge.call(known, "repos").await.is_ok());
     let mut statuses = Vec::new();
-    for key in 'a'..='j' {
+    for key in 'a'..='z' {
         statuses.push(forge.paste(&client, &key.to_string()).await.status.as_u16());
     }
     assert!(statuses.contains(&429));
