@@ -134,7 +134,7 @@ test("a client that alice allowed does not become root when root logs in", async
 test("the page names the account, asks again if that has changed, and can change it", async (t) => {
   const [page, client] = [await newPage(t, browser), await startClient(t, server.url)];
   await logIn(page, client.address, "alice");
-  assert.match(await page.locator("main").innerText(), /use bookmarks at 127.*with the account alice. It can read and change there whatever you can/);
+  assert.match(await page.locator("main").innerText(), /use bookmarks at 127.*with the account alice. It can do there whatever you can/);
   await logIn(await page.context().newPage(), `${server.url}/login`, "root");
   await allow(page);
   assert.match(await page.getByRole("alert").innerText(), /account in this browser has changed/);

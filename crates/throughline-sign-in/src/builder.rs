@@ -17,7 +17,7 @@ use crate::{
     },
     grants::{Grants, Tickets, renewal::Renewer},
     identity::{PersonalKey, Provider, key::Checker, login::Login, provider::Connection},
-    store::{MOST_RECORDS, Place, Store},
+    store::{Folder, MOST_RECORDS, Opening, Place, Store},
 };
 
 const MOST_GRACE_SECONDS: u64 = 60;
@@ -37,7 +37,7 @@ enum Source {
 pub struct SignIn {
     public_url: String,
     source: Source,
-    place: Place,
+    place: Box<dyn Place>,
     key: Option<Vec<u8>>,
     documents: Option<Documents>,
     consent_page: ConsentPage,
@@ -78,7 +78,7 @@ impl SignIn {
         Self {
             public_url,
             source,
-            place: Place::Folder("throughline-sign-in".into()),
+            place: Box::new(Folder("throughline-sign-in".into())),
             key: None,
             documents: Some(Documents::on_the_internet()),
             consent_page: Arc::new(default_consent_page),
@@ -91,14 +91,14 @@ impl SignIn {
     /// Keeps the grants in this folder, which one process can use at a time. It is made if it is missing.
     /// Default: `throughline-sign-in`, in the working directory.
     pub fn folder(mut self, path: impl Into<PathBuf>) -> Self {
-        self.place = Place::Folder(path.into());
+        self.place = Box::new(Folder(path.into()));
         self
     }
 
     /// Keeps the grants in Redis, for replicas. They must all have the same [`key`](Self::key).
     #[cfg(feature = "redis")]
     pub fn redis(mut self, url: impl Into<String>) -> Self {
-        self.place = Place::Redis(url.into());
+        self.place = Box::new(crate::store::RedisUrl(url.into()));
         self
     }
 
@@ -209,14 +209,13 @@ impl SignIn {
         // Every key depends on the resource, so nothing that is sealed here opens at another server that
         // has the same secret. Grants depend on who named their subjects too.
         let open_grants = async |namer: &str| {
-            let (store, key) = Store::open(
-                self.place,
-                self.key,
-                &resource,
-                self.most_records,
-                clock.clone(),
-            )
-            .await?;
+            let opening = Opening {
+                secret: self.key,
+                resource: &resource,
+                most_records: self.most_records,
+                clock: clock.clone(),
+            };
+            let (store, key) = Store::open(&*self.place, opening).await?;
             let key = key.derive(&resource);
             Ok::<_, Error>((
                 Arc::new(Grants::new(store, &key.derive(namer), self.most_records)),

@@ -203,18 +203,52 @@ impl TokenEndpoint {
         let failure = match code.as_deref() {
             _ if is_trouble(head.status, &head.headers) => Failure::Down(cause),
             Some("server_error" | "slow_down" | "temporarily_unavailable") => Failure::Down(cause),
-            Some(code) if !is_about_the_client(code, head.status) => Failure::Refused(cause),
+            Some(code) if !is_oauth_code(code) || head.status == StatusCode::NOT_FOUND => {
+                Failure::Faulty(format!("{cause}; check `token_url`"))
+            }
+            Some(code)
+                if !is_about_the_client(
+                    code,
+                    answer["error_description"].as_str().unwrap_or_default(),
+                    head.status,
+                ) =>
+            {
+                Failure::Refused(cause)
+            }
             Some(_) => Failure::Faulty(format!("{cause}; check the client's id and secret")),
+            None if head.status == StatusCode::BAD_REQUEST
+                && blames_refresh_token(&answer.to_string()) =>
+            {
+                Failure::Refused(cause)
+            }
             None => Failure::Faulty(format!("{cause}; check `token_url`")),
         };
         Err(Refusal { code, failure })
     }
 }
 
+/// A proxy or a framework also writes `error`, with words such as `Forbidden`.
+fn is_oauth_code(code: &str) -> bool {
+    code.contains('_') || code.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
 /// `unauthorized_client` means a wrong secret at Keycloak, with 401, and a used token at Gitea, with 400.
-fn is_about_the_client(code: &str, status: StatusCode) -> bool {
+fn is_about_the_client(code: &str, said: &str, status: StatusCode) -> bool {
+    let is_about_the_grant =
+        matches!(code, "invalid_grant" | "invalid_token") || blames_refresh_token(said);
+    let blames_secret = said
+        .to_ascii_lowercase()
+        .replace('_', " ")
+        .contains("client secret");
     matches!(code, "invalid_client" | "incorrect_client_credentials")
-        || (status == StatusCode::UNAUTHORIZED && code != "invalid_grant")
+        || (!is_about_the_grant && (status == StatusCode::UNAUTHORIZED || blames_secret))
+}
+
+fn blames_refresh_token(words: &str) -> bool {
+    words
+        .to_ascii_lowercase()
+        .replace(['_', ' '], "")
+        .contains("refreshtoken")
 }
 
 impl Tokens {

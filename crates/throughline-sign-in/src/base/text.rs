@@ -9,7 +9,7 @@ pub(crate) fn printable(name: &str) -> Option<String> {
         (c.is_control() && *c != '\t')
             || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
             // These count as letters or symbols, and are drawn as blanks.
-            || matches!(c, '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}')
+            || matches!(c, '\u{115f}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}' | '\u{345}' | '\u{13441}' | '\u{13442}')
     };
     // A page may put the name between quotation marks, and the name must not end them.
     let plain = |c| {

@@ -37,6 +37,14 @@ const POLL: Duration = Duration::from_millis(50);
 
 const ACCOUNT_CHANGED: &str = "The account in this browser has changed since the page was shown, so nothing was allowed. Check the account, and decide again.";
 
+const KEY_CHANGED: &str = "This form was sent before with another key, so nothing more was allowed. Paste your key again.";
+
+/// One of our own tokens is no key, and must not reach the API.
+fn pasted_key<'a>(checker: &Checker, fields: &'a Parameters) -> Option<&'a str> {
+    let key = checker.format.key_in(fields.get("key")?);
+    key.filter(|key| !key.starts_with(Kind::COMMON_PREFIX))
+}
+
 impl Bridge {
     pub(super) async fn take_decision(
         &self,
@@ -124,6 +132,12 @@ impl Bridge {
         app: &Behind,
     ) -> Result<Response, StoreError> {
         let stored = self.grants.get(form.grant).await?;
+        if let (Some(opened), Authority::Key(checker)) = (&stored, &self.authority)
+            && !matches!(&opened.grant.identity, Identity::Key { key, .. } if pasted_key(checker, fields) == Some(key))
+        {
+            let question = Question::new(&form.authorization, None).with_news(KEY_CHANGED);
+            return Ok(self.ask(question, head, app).await);
+        }
         if stored
             .as_ref()
             .is_some_and(|opened| !opened.grant.is_pending)
@@ -191,10 +205,7 @@ impl Bridge {
         head: &Parts,
         app: &Behind,
     ) -> Result<Response, StoreError> {
-        let key = fields
-            .get("key")
-            .and_then(|text| checker.format.key_in(text));
-        let (status, news) = match key {
+        let (status, news) = match pasted_key(checker, fields) {
             None => (
                 StatusCode::BAD_REQUEST,
                 "That is not a key. Paste the key by itself, on one line.".into(),

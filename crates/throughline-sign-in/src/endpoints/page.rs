@@ -142,7 +142,7 @@ pub(crate) fn default_consent_page(consent: &Consent) -> String {
     // The client's name stands in a frame of its own, and never inside a sentence of ours.
     let body = format!(
         r#"<h1>Allow a client to use {service} as you?</h1>
-<p>The client will use <strong>{service}</strong>{place} with {account}. It can read and change there whatever you can, also while you are away.</p>
+<p>The client will use <strong>{service}</strong>{place} with {account}. It can do there whatever you can, also while you are away.</p>
 <dl><dt>Access will be sent to</dt><dd>{redirect_host}</dd><dd class="address">{redirect_uri}</dd>
 <dt>The client calls itself</dt><dd class="claimed"><bdi>{client_name}</bdi></dd>{facts}</dl>
 <p class="note">{warning}</p>

@@ -8,28 +8,72 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::BoxFuture;
 use quick_cache::unsync::Cache;
 use redb::{ReadableDatabase, ReadableTable, ReadableTableMetadata, Table, TableDefinition};
 use tokio::{sync::Mutex, task::spawn_blocking, time::timeout};
 
 use super::{
-    StoreError,
+    Opened, Opening, Place, Records, StoreError, Stored, blame,
     database::{FILE, Reopening, private_file},
 };
 use crate::base::{
-    Clock,
+    Clock, Error,
     seal::{Key, random_secret},
 };
 
 /// Each value is its expiry, as eight bytes with the highest first, followed by the record.
 const RECORDS: TableDefinition<&str, &[u8]> = TableDefinition::new("records");
-type Records<'a> = Table<'a, &'static str, &'static [u8]>;
+type RecordTable<'a> = Table<'a, &'static str, &'static [u8]>;
 
 const MOST_RECENT: usize = 2048;
 const SWEEP_SECONDS: u64 = 600;
 const WRITE_TIME: Duration = Duration::from_secs(10);
 
-pub(crate) struct FileStore {
+pub(crate) struct Folder(pub(crate) PathBuf);
+
+impl Place for Folder {
+    fn open<'a>(&'a self, opening: Opening<'a>) -> BoxFuture<'a, Result<Opened, Error>> {
+        Box::pin(async move {
+            let name = format!("the store in {}", self.0.display());
+            let opened = FileStore::open(
+                self.0.clone(),
+                opening.secret,
+                opening.most_records,
+                opening.clock,
+            )
+            .await;
+            let (store, secret) = opened.map_err(|error| blame(&name, &error))?;
+            Ok(Opened {
+                records: Box::new(store),
+                secret,
+                name,
+            })
+        })
+    }
+}
+
+impl Records for FileStore {
+    fn read<'a>(&'a self, name: &'a str) -> Stored<'a, Option<Vec<u8>>> {
+        Box::pin(async move { self.get(name) })
+    }
+
+    fn write<'a>(
+        &'a self,
+        name: &'a str,
+        old: Option<&'a [u8]>,
+        new: Vec<u8>,
+        expires: u64,
+    ) -> Stored<'a, bool> {
+        Box::pin(self.swap(name, old, new, expires))
+    }
+
+    fn delete<'a>(&'a self, name: &'a str) -> Stored<'a, ()> {
+        Box::pin(self.remove(name))
+    }
+}
+
+struct FileStore {
     database: Arc<Reopening>,
     /// Values that were read lately. A reader holds the lock until it has added what it read, and a writer
     /// removes its value after the commit. So none is older than the last write that was answered.
@@ -42,7 +86,7 @@ pub(crate) struct FileStore {
 
 impl FileStore {
     /// Gives the secret too, which is the folder's own unless one is given.
-    pub(super) async fn open(
+    async fn open(
         folder: PathBuf,
         secret: Option<Vec<u8>>,
         most_records: u64,
@@ -75,7 +119,7 @@ impl FileStore {
     }
 
     /// Reads on the caller's thread. What calls need is in memory, and a read waits for no commit.
-    pub(super) fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let record = |value: &[u8]| unexpired(value, (self.clock)()).map(<[u8]>::to_vec);
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = recent.get(name) {
@@ -92,7 +136,7 @@ impl FileStore {
         Ok(found)
     }
 
-    pub(super) async fn swap(
+    async fn swap(
         &self,
         name: &str,
         old: Option<&[u8]>,
@@ -100,7 +144,7 @@ impl FileStore {
         expires: u64,
     ) -> Result<bool, StoreError> {
         let (old, most_records) = (old.map(<[u8]>::to_vec), self.most_records);
-        let change = move |records: &mut Records<'_>, name: &str, now| {
+        let change = move |records: &mut RecordTable<'_>, name: &str, now| {
             let stored = records.get(name)?;
             if stored
                 .as_ref()
@@ -122,7 +166,7 @@ impl FileStore {
         }
     }
 
-    pub(super) async fn remove(&self, name: &str) -> Result<(), StoreError> {
+    async fn remove(&self, name: &str) -> Result<(), StoreError> {
         let removal = self.write(name, |records, name, _| {
             Ok(records
                 .remove(name)?
@@ -135,7 +179,7 @@ impl FileStore {
     async fn write(
         &self,
         name: &str,
-        change: impl Fn(&mut Records<'_>, &str, u64) -> Result<Change, redb::Error> + Send + 'static,
+        change: impl Fn(&mut RecordTable<'_>, &str, u64) -> Result<Change, redb::Error> + Send + 'static,
     ) -> Result<Change, StoreError> {
         let turn = timeout(WRITE_TIME, self.swept.clone().lock_owned()).await;
         let mut swept = turn.map_err(|_| StoreError("writes are too slow".into()))?;

@@ -5,11 +5,11 @@ mod file;
 #[cfg(feature = "redis")]
 mod redis;
 
-use std::path::PathBuf;
+use futures_util::future::BoxFuture;
 
-use self::file::FileStore;
+pub(crate) use self::file::Folder;
 #[cfg(feature = "redis")]
-use self::redis::RedisStore;
+pub(crate) use self::redis::RedisUrl;
 use crate::base::{Clock, Error, seal::Key};
 
 /// The version of the stored format: the records' names, their sealing and their contents.
@@ -31,28 +31,50 @@ impl StoreError {
     }
 }
 
-pub(crate) enum Place {
-    Folder(PathBuf),
-    #[cfg(feature = "redis")]
-    Redis(String),
+/// Where the records are kept. The feature `redis` adds one such place.
+pub(crate) trait Place: Send + Sync {
+    fn open<'a>(&'a self, opening: Opening<'a>) -> BoxFuture<'a, Result<Opened, Error>>;
 }
 
-pub(crate) enum Store {
-    File(FileStore),
-    #[cfg(feature = "redis")]
-    Redis(Box<RedisStore>),
+pub(crate) struct Opening<'a> {
+    pub(crate) secret: Option<Vec<u8>>,
+    pub(crate) resource: &'a str,
+    pub(crate) most_records: u64,
+    pub(crate) clock: Clock,
 }
+
+pub(crate) struct Opened {
+    records: Box<dyn Records>,
+    /// The one that was given, or else the place's own.
+    secret: Vec<u8>,
+    /// What messages call the store.
+    name: String,
+}
+
+type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+trait Records: Send + Sync {
+    fn read<'a>(&'a self, name: &'a str) -> Stored<'a, Option<Vec<u8>>>;
+    fn write<'a>(
+        &'a self,
+        name: &'a str,
+        old: Option<&'a [u8]>,
+        new: Vec<u8>,
+        expires: u64,
+    ) -> Stored<'a, bool>;
+    fn delete<'a>(&'a self, name: &'a str) -> Stored<'a, ()>;
+}
+
+pub(crate) struct Store(Box<dyn Records>);
 
 impl Store {
     /// Opens the store, and gives the key that its records are sealed with.
     pub(crate) async fn open(
-        place: Place,
-        secret: Option<Vec<u8>>,
-        #[cfg_attr(not(feature = "redis"), expect(unused_variables))] resource: &str,
-        most_records: u64,
-        clock: Clock,
+        place: &dyn Place,
+        opening: Opening<'_>,
     ) -> Result<(Self, Key), Error> {
-        if secret
+        if opening
+            .secret
             .as_ref()
             .is_some_and(|secret| secret.len() < Key::LEAST_BYTES)
         {
@@ -60,26 +82,12 @@ impl Store {
                 "the key is shorter than 32 bytes; make one with `openssl rand -base64 32`",
             ));
         }
-        let (store, secret, name) = match place {
-            Place::Folder(folder) => {
-                let name = format!("the store in {}", folder.display());
-                let opened = FileStore::open(folder, secret, most_records, clock).await;
-                let (store, secret) = opened.map_err(|error| blame(&name, &error))?;
-                (Self::File(store), secret, name)
-            }
-            #[cfg(feature = "redis")]
-            Place::Redis(url) => {
-                let secret = secret.ok_or_else(|| {
-                    Error::new(
-                        "replicas that share Redis must share a key too; give one with `key`",
-                    )
-                })?;
-                let store = RedisStore::open(&url, resource, most_records, clock).await;
-                let store = store.map_err(|error| blame("Redis", &error))?;
-                let name = format!("the store in Redis under `{}*`", store.prefix);
-                (Self::Redis(Box::new(store)), secret, name)
-            }
-        };
+        let Opened {
+            records,
+            secret,
+            name,
+        } = place.open(opening).await?;
+        let store = Self(records);
         let key = Key::new(&secret);
         let checked = store.check(&key).await;
         checked.map_err(|error| blame(&name, &error))?;
@@ -110,11 +118,7 @@ impl Store {
     }
 
     pub(crate) async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        match self {
-            Self::File(store) => store.get(name),
-            #[cfg(feature = "redis")]
-            Self::Redis(store) => Box::pin(store.get(name)).await,
-        }
+        self.0.read(name).await
     }
 
     /// Writes a record only if it is still `old`, as one step. Says whether it did.
@@ -125,19 +129,11 @@ impl Store {
         new: Vec<u8>,
         expires: u64,
     ) -> Result<bool, StoreError> {
-        match self {
-            Self::File(store) => store.swap(name, old, new, expires).await,
-            #[cfg(feature = "redis")]
-            Self::Redis(store) => store.swap(name, old, new, expires).await,
-        }
+        self.0.write(name, old, new, expires).await
     }
 
     pub(crate) async fn remove(&self, name: &str) -> Result<(), StoreError> {
-        match self {
-            Self::File(store) => store.remove(name).await,
-            #[cfg(feature = "redis")]
-            Self::Redis(store) => store.remove(name).await,
-        }
+        self.0.delete(name).await
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use redis::{
     Client, RedisResult, Script,
     aio::{ConnectionManager, ConnectionManagerConfig},
 };
 use tokio::time::timeout;
 
-use super::{NEVER, StoreError};
-use crate::base::Clock;
+use super::{NEVER, Opened, Opening, Place, Records, StoreError, Stored, blame};
+use crate::base::{Clock, Error};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -30,17 +31,63 @@ redis.call('ZADD', expiries, now + seconds, record)
 return 1
 ";
 
-pub(crate) struct RedisStore {
+pub(crate) struct RedisUrl(pub(crate) String);
+
+impl Place for RedisUrl {
+    fn open<'a>(&'a self, opening: Opening<'a>) -> BoxFuture<'a, Result<Opened, Error>> {
+        Box::pin(async move {
+            let secret = (opening.secret).ok_or_else(|| {
+                Error::new("replicas that share Redis must share a key too; give one with `key`")
+            })?;
+            let store = RedisStore::open(
+                &self.0,
+                opening.resource,
+                opening.most_records,
+                opening.clock,
+            )
+            .await;
+            let store = store.map_err(|error| blame("Redis", &error))?;
+            let name = format!("the store in Redis under `{}*`", store.prefix);
+            Ok(Opened {
+                records: Box::new(store),
+                secret,
+                name,
+            })
+        })
+    }
+}
+
+impl Records for RedisStore {
+    fn read<'a>(&'a self, name: &'a str) -> Stored<'a, Option<Vec<u8>>> {
+        Box::pin(self.get(name))
+    }
+
+    fn write<'a>(
+        &'a self,
+        name: &'a str,
+        old: Option<&'a [u8]>,
+        new: Vec<u8>,
+        expires: u64,
+    ) -> Stored<'a, bool> {
+        Box::pin(self.swap(name, old, new, expires))
+    }
+
+    fn delete<'a>(&'a self, name: &'a str) -> Stored<'a, ()> {
+        Box::pin(self.remove(name))
+    }
+}
+
+struct RedisStore {
     connection: ConnectionManager,
     /// It holds the resource, so that several servers can use one Redis.
-    pub(super) prefix: String,
+    prefix: String,
     swap: Script,
     most_records: u64,
     clock: Clock,
 }
 
 impl RedisStore {
-    pub(super) async fn open(
+    async fn open(
         url: &str,
         resource: &str,
         most_records: u64,
@@ -79,7 +126,7 @@ impl RedisStore {
         format!("{}{name}", self.prefix)
     }
 
-    pub(super) async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    async fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let mut command = redis::cmd("GET");
         command.arg(self.key(name));
         let mut connection = self.connection.clone();
@@ -93,7 +140,7 @@ impl RedisStore {
         .await
     }
 
-    pub(super) async fn swap(
+    async fn swap(
         &self,
         name: &str,
         old: Option<&[u8]>,
@@ -115,7 +162,7 @@ impl RedisStore {
         }
     }
 
-    pub(super) async fn remove(&self, name: &str) -> Result<(), StoreError> {
+    async fn remove(&self, name: &str) -> Result<(), StoreError> {
         let mut commands = redis::pipe();
         commands.del(self.key(name));
         commands.zrem(self.key("expiries"), self.key(name));

@@ -335,3 +335,60 @@ async fn wrong_settings_stop_the_start() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_key_that_holds_its_owners_name_gives_that_name_and_shows_no_half_of_its_secret() {
+    let forge = Forge::start().await;
+    for name in ["alice.smith", "robert.jones"] {
+        let key = format!("id=0123456789abcdef;user={name}");
+        forge.facts().keys.insert(key.clone(), name.into());
+        let logs = Logs::capture();
+        forge
+            .sign_in(&Client::register(&forge.app).await, &key)
+            .await;
+        assert!(
+            logs.text().contains(&format!("subject=\"{name}\"")),
+            "{}",
+            logs.text()
+        );
+    }
+    // This API's `login` is the secret half of the key.
+    forge
+        .facts()
+        .keys
+        .insert("carol:204db7bc204db7bc".into(), "204db7bc204db7bc".into());
+    let seen = forge
+        .call(("x-key", "token carol:204db7bc204db7bc"), "repos")
+        .await;
+    assert_eq!(seen.unwrap()["data"]["login"], "(redacted)");
+}
+
+#[tokio::test]
+async fn tries_during_an_outage_are_no_guesses() {
+    let (forge, key) = (Forge::start().await, ("x-key", "token key-of-alice-1234"));
+    forge.facts().is_down = true;
+    for _ in 0..25 {
+        assert_eq!(forge.call(key, "repos").await, Err(503));
+    }
+    forge.facts().is_down = false;
+    assert!(forge.call(key, "repos").await.is_ok());
+}
+
+#[tokio::test]
+async fn a_form_that_is_sent_again_with_another_key_gives_no_code() {
+    let forge = Forge::start().await;
+    let (client, mut browser) = (Client::register(&forge.app).await, Browser::default());
+    let page = browser.get(&forge.app, &client.address(&[])).await;
+    for (key, has_code) in [("key-of-alice-1234", true), ("key-of-root-1234", false)] {
+        let reply = browser
+            .submit(&forge.app, &page, &[("decision", "allow"), ("key", key)])
+            .await;
+        assert_eq!(reply.status.is_redirection(), has_code, "{}", reply.text);
+    }
+    let checks = forge.facts().checks;
+    assert_eq!(
+        forge.paste(&client, "tl1_access_abcdefgh").await.status,
+        400
+    );
+    assert_eq!(forge.facts().checks, checks);
+}

@@ -213,6 +213,27 @@ async fn a_provider_that_is_down_gives_a_clear_error_and_signs_nobody_out() {
             Some((StatusCode::OK, json!("Under maintenance"))),
             StatusCode::OK,
         ),
+        (
+            false,
+            Some((
+                StatusCode::NOT_FOUND,
+                json!({ "error": "Realm does not exist" }),
+            )),
+            StatusCode::OK,
+        ),
+        (
+            false,
+            Some((StatusCode::FORBIDDEN, json!({ "error": "Forbidden" }))),
+            StatusCode::OK,
+        ),
+        (
+            false,
+            Some((
+                StatusCode::BAD_REQUEST,
+                json!({ "error": "unauthorized_client", "error_description": "invalid client secret" }),
+            )),
+            StatusCode::OK,
+        ),
         // Here the provider has already replaced its refresh token.
         (false, None, StatusCode::SERVICE_UNAVAILABLE),
     ] {
@@ -377,6 +398,31 @@ async fn a_session_that_is_dead_at_the_provider_leads_to_a_new_sign_in() {
             .come_back(&app, &client)
             .await
             .assert_shown(502, "cannot be used");
+    }
+}
+
+#[tokio::test]
+async fn a_dead_refresh_token_is_known_by_the_providers_own_words_too() {
+    let (world, provider, app, client) = with_provider(FakeProvider::usual).await;
+    for error in [
+        (
+            StatusCode::UNAUTHORIZED,
+            json!({ "error": "invalid_token" }),
+        ),
+        (
+            StatusCode::UNAUTHORIZED,
+            json!({ "error": "invalid_request", "error_description": "The refresh token is invalid." }),
+        ),
+        (
+            StatusCode::BAD_REQUEST,
+            json!({ "errors": [{ "field": "refresh_token", "code": "invalid" }] }),
+        ),
+    ] {
+        provider.behaviour().token_error = None;
+        let tokens = provider.sign_in(&app, &client).await;
+        provider.behaviour().token_error = Some(error.clone());
+        world.wait(600);
+        assert_eq!(me(&app, &tokens.access_token).await, REFUSED, "{error:?}");
     }
 }
 

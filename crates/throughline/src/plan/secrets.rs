@@ -159,6 +159,9 @@ fn parts_of_header(value: &str) -> Vec<String> {
             parts.extend(basic_secrets(token.trim()).into_iter().flatten());
         }
     }
+    // A key such as `NAME:SECRET` is shown by its API in halves.
+    let last_word = value.rsplit(' ').next().unwrap_or_default();
+    parts.extend(halves(last_word).into_iter().flatten());
     // The `=` that pads base64 separates nothing.
     let pairs = value.split([';', ',']);
     let pairs = pairs.filter_map(|pair| pair.trim_end_matches('=').split_once('='));
@@ -170,7 +173,13 @@ fn parts_of_header(value: &str) -> Vec<String> {
 /// `api_token`. So the name is a secret too, unless it looks like a person's.
 fn basic_secrets(token: &str) -> Option<Vec<String>> {
     let decoded = String::from_utf8(BASE64_STANDARD.decode(token).ok()?).ok()?;
-    let (user, password) = decoded.split_once(':')?;
+    halves(&decoded)
+}
+
+fn halves(pair: &str) -> Option<Vec<String>> {
+    let (user, password) = pair
+        .split_once(':')
+        .filter(|(_, rest)| !rest.starts_with("//"))?;
     let has_password = password.len() >= SHORTEST_DISTINCT_VALUE;
     let is_key = !has_password || (user.len() >= 16 && !user.contains('@'));
     let secrets = [(password, has_password), (user, is_key)].into_iter();

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use http::Request;
+use http::{HeaderMap, Request};
 use quick_cache::sync::Cache;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -46,6 +46,27 @@ pub(crate) enum Verdict {
     TooManyGuesses,
     /// The API did not say. The log has the cause.
     Unknown,
+}
+
+/// Why the API did not say whose a key is. The text is for the log.
+enum Silence {
+    Outage(String),
+    Odd(String),
+}
+
+impl From<&str> for Silence {
+    fn from(cause: &str) -> Self {
+        Self::Odd(cause.into())
+    }
+}
+
+/// Counts against its sender, if it has one, when it is dropped.
+struct Guess<'a>(&'a Allowances, Option<Option<IpAddr>>);
+
+impl Drop for Guess<'_> {
+    fn drop(&mut self) {
+        let _ = self.1.map(|sender| self.0.take(&sender));
+    }
 }
 
 pub(crate) struct Checker {
@@ -103,14 +124,18 @@ impl Checker {
                 None if is_spent() => return Ok(Verdict::TooManyGuesses),
                 None => {}
             }
+            // Some APIs answer a wrong key with an error of their own, and a sender may hang up before
+            // the answer. So an attempt counts as a guess unless the key is good or the API is down.
+            let mut guess = Guess(&self.guesses, guesser);
             let (start, verdict) = ((self.clock)(), self.ask_safely(key, app).await);
+            guess.1.take_if(|_| {
+                matches!(verdict, Ok(Verdict::Accepted(..)) | Err(Silence::Outage(_)))
+            });
             if let Ok(verdict @ Verdict::Accepted(..)) = &verdict {
                 self.accepted
                     .insert(digest, (verdict.clone(), start + ACCEPTED_SECONDS));
                 return Ok(verdict.clone());
             }
-            // Some APIs answer a wrong key with an error of their own, so that counts as a guess too.
-            let _ = guesser.map(|sender| self.guesses.take(&sender));
             verdict.inspect(|refusal| {
                 self.accepted.remove(&digest);
                 self.refused
@@ -118,8 +143,9 @@ impl Checker {
             })
         };
         let outcome = timeout(TIME, Box::pin(in_turn)).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(format!("no answer within {TIME:?}")));
-        outcome.unwrap_or_else(|cause| {
+        let outcome =
+            outcome.unwrap_or_else(|_| Err(Silence::Outage(format!("no answer within {TIME:?}"))));
+        outcome.unwrap_or_else(|(Silence::Outage(cause) | Silence::Odd(cause))| {
             if self.log.is_due("unknown") {
                 let check = &self.format.check;
                 tracing::error!(
@@ -139,7 +165,7 @@ impl Checker {
     }
 
     /// If the server has credentials of its own, the check might go by those, and name their owner for any key.
-    async fn ask_safely(&self, key: &str, app: &Behind) -> Result<Verdict, String> {
+    async fn ask_safely(&self, key: &str, app: &Behind) -> Result<Verdict, Silence> {
         let verdict = self.ask(key, app).await?;
         if matches!(verdict, Verdict::Accepted(..))
             && app.uses_own_credentials()
@@ -153,7 +179,7 @@ impl Checker {
         Ok(verdict)
     }
 
-    async fn ask(&self, key: &str, app: &Behind) -> Result<Verdict, String> {
+    async fn ask(&self, key: &str, app: &Behind) -> Result<Verdict, Silence> {
         let Format {
             check,
             subject,
@@ -164,12 +190,21 @@ impl Checker {
             .format
             .header_value(key)
             .ok_or("the key cannot be put in a header")?;
-        let (credential, mut request) = (Delegated::new(header.clone(), value), Request::new(()));
-        credential.attach(&mut request);
+        let (credential, mut request) = (
+            Delegated::new(header.clone(), value.clone()),
+            Request::new(()),
+        );
+        // With `attach`, the answer would be redacted, and a key may hold the name of its owner.
+        request.headers_mut().insert(header, value);
+        let without_key = |mut cause: String| {
+            credential.hide_in(&mut HeaderMap::new(), &mut cause);
+            cause.chars().take(300).collect()
+        };
         let text = match app.check_credential(request).await {
             Checked::Accepted(text) if text.len() <= MOST_ANSWER_BYTES => text,
             Checked::Accepted(_) => return Err("its answer is larger than 64 KiB".into()),
-            Checked::Failed(cause) => return Err(cause),
+            Checked::Failed(cause) => return Err(Silence::Odd(without_key(cause))),
+            Checked::Unavailable(cause) => return Err(Silence::Outage(without_key(cause))),
             Checked::Refused(status) => {
                 let advice = match status.as_u16() {
                     403 => "It may lack the permission to read your own account.",
@@ -201,6 +236,11 @@ impl Checker {
             }
             return Ok(Verdict::Refused("The service does not say whose key this is. It may be mistyped, expired or deleted.".into()));
         };
+        if name.contains("(redacted)") || name.contains(key) {
+            return Err(
+                "its `subject` is a credential; name a field that says who the person is".into(),
+            );
+        }
         Ok(Verdict::Accepted(
             Principal::new(name).with_claims(claims.clone()),
             credential,

@@ -262,6 +262,10 @@ impl Connection {
             _ if is_trouble(status, response.headers()) => return Err(Failure::Down(answered())),
             _ if !status.is_client_error() => return Err(Failure::Faulty(answered())),
             _ if may_be_refused && !session.id_token_claims.is_empty() => Claims::new(),
+            // Such a page comes from a proxy that has lost its way to the provider.
+            StatusCode::NOT_FOUND if !response.body().trim_ascii_start().starts_with(b"{") => {
+                return Err(Failure::Faulty(answered()));
+            }
             _ => return Err(Failure::Refused(answered())),
         };
         Ok(())
