@@ -15,6 +15,7 @@ mod allowance;
 pub mod claims;
 #[cfg(feature = "client")]
 pub mod client;
+pub mod header;
 mod network;
 #[cfg(feature = "oauth")]
 pub mod oauth;

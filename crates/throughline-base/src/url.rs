@@ -25,6 +25,29 @@ pub fn parse(text: &str) -> Result<Uri, String> {
     })
 }
 
+/// Whether the text is meant as a web address, even a faulty one, and not as the name of a file.
+#[must_use]
+pub fn is_web(text: &str) -> bool {
+    let scheme = text
+        .split_once("://")
+        .map(|(scheme, _)| scheme.to_ascii_lowercase());
+    matches!(scheme.as_deref(), Some("http" | "https"))
+}
+
+/// Parses a web address that has no user name. `name` is what the error calls it. The error never repeats
+/// the text, which may hold a password.
+#[cfg(feature = "client")]
+pub fn web(name: &str, text: &str) -> Result<url::Url, String> {
+    match url::Url::parse(text) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => Err(format!(
+            "{name} cannot hold a password; give credentials in a header"
+        )),
+        Ok(url) if is_web(text) => Ok(url),
+        Err(url::ParseError::InvalidPort) => Err(format!("{name} has an invalid port")),
+        _ => Err(format!("{name} is not an http:// or https:// address")),
+    }
+}
+
 /// Whether a URL's host is this machine. Names under `localhost` are too (RFC 6761, section 6.3).
 #[must_use]
 pub fn is_loopback(host: &str) -> bool {
@@ -47,12 +70,9 @@ pub fn is_secure(url: &url::Url) -> bool {
 /// error calls it.
 #[cfg(feature = "client")]
 pub fn secure(name: &str, text: &str) -> Result<url::Url, String> {
-    let is_plain = |url: &url::Url| {
-        url.username().is_empty() && url.password().is_none() && url.fragment().is_none()
-    };
-    let url = url::Url::parse(text)
+    let url = web(name, text)
         .ok()
-        .filter(|url| is_secure(url) && is_plain(url));
+        .filter(|url| is_secure(url) && url.fragment().is_none());
     url.ok_or_else(|| {
         format!(
             "`{name}` must use https://, unless it is on loopback, and have no password or fragment"

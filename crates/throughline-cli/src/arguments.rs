@@ -2,14 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use axum::BoxError;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use crate::{
-    config::{Config, Gate, Select},
-    purpose::Purpose,
-};
+use crate::settings::{Api, Gate, Purpose, Select, Written};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +35,8 @@ pub(crate) enum Command {
     Search(Box<Search>),
     /// Check all that `serve` would at start-up, and serve nothing; the exit code is 1 for a fault
     Check(Box<Check>),
+    /// Print the JSON Schema of the settings file, which describes every key
+    Schema,
     /// Print a script that completes commands and flags in a shell
     Completions { shell: Shell },
 }
@@ -203,27 +201,25 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Common {
-    pub(crate) fn into_config(self) -> Result<Config, BoxError> {
-        Ok(self.over_file()?.settle()?)
-    }
-
-    fn over_file(self) -> Result<Config, BoxError> {
-        let mut config = match &self.config {
-            Some(path) => Config::read(path)?,
-            None => Config::default(),
+    /// The file, with the flags over it.
+    pub(crate) fn read(self) -> Result<Written, String> {
+        let mut written = match &self.config {
+            Some(path) => Written::read(path)?,
+            None => Written::default(),
         };
-        config.read_only |= self.read_only;
-        config.search |= self.search;
-        config.compact = self.compact.or(config.compact);
-        config.confirm_destructive |= self.confirm_destructive;
-        let api = &mut config.top;
-        api.openapi = self.openapi.or(api.openapi.take());
-        api.base_url = self.base_url.or(api.base_url.take());
-        api.select.override_with(self.select);
-        api.upstream.bearer_env = self.bearer_env.or(api.upstream.bearer_env.take());
-        api.upstream.header_env.extend(self.header_env);
-        api.upstream.query_env.extend(self.query_env);
-        Ok(config)
+        written.read_only |= self.read_only;
+        written.search |= self.search;
+        written.compact = self.compact.or(written.compact);
+        written.confirm_destructive |= self.confirm_destructive;
+        written.apis.change_unnamed(|api: &mut Api| {
+            api.openapi = self.openapi.or(api.openapi.take());
+            api.base_url = self.base_url.or(api.base_url.take());
+            api.select.override_with(self.select);
+            api.upstream.bearer_env = self.bearer_env.or(api.upstream.bearer_env.take());
+            api.upstream.header_env.extend(self.header_env);
+            api.upstream.query_env.extend(self.query_env);
+        });
+        Ok(written)
     }
 }
 
@@ -239,13 +235,15 @@ impl Serve {
         }
     }
 
-    pub(crate) fn into_config(self) -> Result<Config, BoxError> {
-        let mut config = self.common.over_file()?;
-        config.listen = self.listen.or(config.listen);
-        config.allow_anonymous |= self.allow_anonymous;
-        config.allow_origins.extend(self.allow_origin);
-        config.top.upstream.same_resource |= self.same_resource;
-        config.gate.override_with(self.gate);
-        Ok(config.settle()?)
+    pub(crate) fn read(self) -> Result<Written, String> {
+        let mut written = self.common.read()?;
+        written.listen = self.listen.or(written.listen);
+        written.allow_anonymous |= self.allow_anonymous;
+        written.allow_origins.extend(self.allow_origin);
+        written
+            .apis
+            .change_unnamed(|api| api.upstream.same_resource |= self.same_resource);
+        written.gate.override_with(self.gate);
+        Ok(written)
     }
 }

@@ -1,27 +1,16 @@
 //! The `throughline` program: any API that has an OpenAPI document, as MCP tools.
+//!
+//! Every command takes the same three steps: the file and the flags give `Settings`, those give what is
+//! `Loaded`, and both give an `Mcp`.
 
-mod apis;
 mod arguments;
-mod config;
 mod connections;
-mod document;
-mod download;
-mod fetch;
-mod gate;
-mod ignored;
-mod listen;
-mod log;
-mod network;
+mod loading;
+mod output;
 mod oversight;
-mod owner;
-mod purpose;
-mod reload;
-mod rules;
-mod serve;
 mod server;
-mod sign_in;
-#[cfg(target_os = "linux")]
-mod sockets;
+mod serving;
+mod settings;
 mod terminal;
 
 use std::process::ExitCode;
@@ -31,7 +20,8 @@ use clap::Parser;
 
 use crate::{
     arguments::{Arguments, Command},
-    log::Log,
+    output::Log,
+    oversight::Oversight,
 };
 
 fn main() -> ExitCode {
@@ -47,11 +37,12 @@ fn main() -> ExitCode {
 
 fn run(command: Command, log: &Log) -> Result<ExitCode, BoxError> {
     let runtime = tokio::runtime::Runtime::new()?;
+    let mut oversight = Oversight::default();
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(arguments) => {
                 log.collect_events("info");
-                serve::run(*arguments).await?;
+                serving::run(*arguments, &mut oversight).await?;
             }
             Command::Call(arguments) => {
                 // A result does not say why the API could not be reached, and the log does.
@@ -61,10 +52,11 @@ fn run(command: Command, log: &Log) -> Result<ExitCode, BoxError> {
             Command::Check(arguments) => return terminal::check::run(arguments).await,
             Command::Tools(arguments) => terminal::tools::run(arguments).await?,
             Command::Search(arguments) => terminal::search::run(arguments).await?,
+            Command::Schema => terminal::schema()?,
             Command::Completions { shell } => terminal::completions(shell)?,
         }
         Ok(ExitCode::SUCCESS)
     });
-    oversight::shut_down(runtime)?;
+    oversight.shut_down(runtime)?;
     outcome
 }

@@ -35,10 +35,6 @@ mod access_token;
 mod backplane;
 mod clients;
 mod connection;
-#[allow(
-    missing_docs,
-    reason = "what it leaves undocumented is reached through `__private`"
-)]
 mod definition;
 mod dispatch;
 mod endpoint;
@@ -50,10 +46,6 @@ mod protocol;
 mod registry;
 mod server;
 mod sync;
-#[allow(
-    missing_docs,
-    reason = "what it leaves undocumented is reached through `__private`"
-)]
 mod transport;
 mod upload;
 
@@ -67,7 +59,19 @@ pub use server::{HubServer, RouterExt};
 pub use throughline_macros::hub;
 pub use upload::ClientStream;
 
-/// What generated code, `throughline` and the fuzz targets need. Not a public API.
+/// For a crate that calls a hub's methods from inside the process, as `throughline` does for its tools.
+/// An application needs none of this.
+pub mod embedding {
+    pub use crate::definition::parameter::{
+        OfArgument, OfContext, OfGuard, OfOtherState, OfStream, Parameter, Role,
+    };
+    pub use crate::definition::{Definition, Method};
+    pub use crate::endpoint::Endpoint;
+    pub use crate::server::into_endpoint;
+    pub use crate::transport::memory::{Call, Caps, InMemory, Link, Outcome, Recording};
+}
+
+/// What the macros expand to, and what the fuzz targets need. Not a public API.
 #[doc(hidden)]
 pub mod __private {
     pub use futures_util::StreamExt;
@@ -77,10 +81,7 @@ pub mod __private {
     };
     pub use crate::definition::returned::{no_reply, reply};
     pub use crate::definition::{Binder, Definition, Method, prepared};
-    pub use crate::endpoint::Endpoint;
     pub use crate::protocol::read_records;
-    pub use crate::server::into_endpoint;
-    pub use crate::transport::memory::{Call, Caps, InMemory, Link, Outcome, Recording};
 
     pub mod prelude {
         pub use crate::definition::parameter::{

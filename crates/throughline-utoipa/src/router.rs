@@ -9,8 +9,8 @@ use axum::{
     routing::{Route, RouterAsService},
 };
 use throughline::{
-    __private::Sealed,
     Router,
+    routing::adapters::Sealed,
     routing::{Merge, MethodRouter},
 };
 use tower::{Layer, Service};
@@ -168,7 +168,7 @@ impl<S: Clone + Send + Sync + 'static> OpenApiRouter<S> {
         }
     }
 
-    throughline::__private::forward_to_router! {
+    throughline::routing::adapters::forward_to_router! {
         layer, layer_calls_only, route_layer;
         route_service(path), nest_service(path), fallback_service()
     }

@@ -53,6 +53,17 @@
 //! | `seal` | The cipher that confirmations, questions and tasks need |
 //! | `upstream-oauth` | OAuth tokens for a document's API: `OpenApiTools::oauth` |
 
+// Some code serves only the optional modules. With every feature on, unused code is still reported.
+#![cfg_attr(
+    not(all(
+        feature = "hub",
+        feature = "rate-limit",
+        feature = "rmcp",
+        feature = "upstream-oauth"
+    )),
+    allow(dead_code, unused_imports)
+)]
+
 // Lets unit tests use the macros, which name this crate.
 #[cfg(test)]
 extern crate self as throughline;
@@ -62,6 +73,7 @@ mod catalogue;
 mod execute;
 mod host;
 mod json;
+mod lasting;
 mod limits;
 mod operation;
 mod plan;
@@ -85,34 +97,29 @@ pub use host::{App, AppFuture, BuildError, Mcp, front, testing};
 pub use limits::Limits;
 #[cfg(feature = "upstream-oauth")]
 pub use operation::UpstreamOAuth;
-pub use operation::{ArgumentOptions, ToolOptions};
+pub use operation::{ArgumentOptions, Problem, ToolOptions};
 #[cfg(feature = "rmcp")]
 pub use protocol::official::RmcpTools;
 pub use schema::SchemaProfile;
 pub use server::{CallOutcome, CallRecord};
 #[cfg(feature = "openapi")]
-pub use source::openapi::OpenApiTools;
+pub use source::openapi::{OpenApiDocument, OpenApiTools};
 pub use source::{
     input::{MultipartForm, ToolInput, Upload},
     routing::{self, Router},
 };
 pub use throughline_macros::{mcp_ignore, mcp_input, mcp_prompt, mcp_resource, mcp_tool, tool};
 
-/// What generated code, the drop-in routers and the `throughline` program need. Not a public API.
+/// What the macros expand to. Not a public API.
 #[doc(hidden)]
 pub mod __private {
     pub use linkme;
     pub use serde_json;
 
-    pub use crate::__forward_to_router as forward_to_router;
-    pub use crate::operation::{Problem, headers::is_credential};
     #[cfg(feature = "hub")]
     pub use crate::source::annotation::hub;
     pub use crate::source::annotation::{
         Annotation, Described, Probe, Registration, Returned, SourceLine, THROUGHLINE_HANDLERS,
         THROUGHLINE_IGNORED, classes, doc_text, mark, probes, type_id_of,
     };
-    #[cfg(all(feature = "openapi", feature = "remote"))]
-    pub use crate::source::openapi::{KeptFile, download_problem, from_download};
-    pub use crate::source::routing::private::*;
 }

@@ -1,6 +1,6 @@
 use axum::{handler::Handler, routing::MethodFilter};
 use throughline::{
-    __private::on_without_arguments,
+    routing::adapters::on_without_arguments,
     routing::{Inspect, MethodRouter},
 };
 

@@ -17,9 +17,9 @@ use axum::{
     routing::{IntoMakeService, RouterAsService, RouterIntoService, future::RouteFuture},
 };
 use throughline::{
-    __private::{Sealed, nest_as_service},
     Router,
     routing::Merge,
+    routing::adapters::{Sealed, nest_as_service},
 };
 use tower::Service;
 
@@ -151,7 +151,7 @@ impl<S: Clone + Send + Sync + 'static> ApiRouter<S> {
         }
     }
 
-    throughline::__private::forward_to_router! {
+    throughline::routing::adapters::forward_to_router! {
         layer, layer_calls_only, route_layer;
         route_service(path), nest_service(path), fallback_service()
     }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use aide::transform::TransformPathItem;
 use axum::{extract::Request, response::IntoResponse};
-use throughline::__private::with_real_routes;
+use throughline::routing::adapters::with_real_routes;
 use tower::Service;
 
 use super::{ApiRouter, routing::ApiMethodRouter};

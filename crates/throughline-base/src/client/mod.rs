@@ -41,7 +41,7 @@ pub const OWN_USER_AGENT: HeaderValue =
 pub type HttpClient = BoxCloneSyncService<Request, Response, BoxError>;
 
 /// The ways to send a request to one server.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Client {
     /// Keeps its connections open.
     pub pooled: HttpClient,

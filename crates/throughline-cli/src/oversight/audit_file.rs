@@ -5,12 +5,18 @@ use std::{
     fs::File,
     io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf, is_separator},
+    time::SystemTime,
 };
+
+use serde_json::json;
+
+use crate::output::Sink;
 
 pub(super) struct AuditFile {
     path: PathBuf,
     /// It is closed after any failure, so that the next attempt finds whatever was put in its place.
     file: Option<File>,
+    has_failed: bool,
 }
 
 impl AuditFile {
@@ -19,24 +25,7 @@ impl AuditFile {
         Ok(Self {
             path: path.to_owned(),
             file: Some(file),
-        })
-    }
-
-    /// Removes from `lines` those that it has written.
-    pub(super) fn append(&mut self, lines: &mut Vec<u8>) -> Result<(), String> {
-        self.with_file(|file| append(file, lines))
-    }
-
-    /// Fails if one more line could not be written, as far as that shows without writing it.
-    pub(super) fn has_room(&mut self) -> Result<(), String> {
-        let path = self.path.clone();
-        self.with_file(|file| {
-            // A device or a file system that takes nothing refuses even this.
-            let _no_bytes = file.write(&[])?;
-            match file.metadata()?.is_file() && has_less_free(&path, 1 << 20) {
-                true => Err(io::Error::other("its disk has less than 1 MiB free")),
-                false => Ok(()),
-            }
+            has_failed: false,
         })
     }
 
@@ -51,6 +40,38 @@ impl AuditFile {
             });
         let path = self.path.display();
         done.map_err(|error| format!("cannot write the audit file {path}: {error}"))
+    }
+}
+
+impl Sink for AuditFile {
+    fn append(&mut self, lines: &mut Vec<u8>) -> Result<(), String> {
+        let written = self.with_file(|file| append(file, lines));
+        match (&written, self.has_failed) {
+            (Err(cause), false) => tracing::error!("{cause}; calls that write are refused"),
+            (Ok(()), true) => tracing::info!("the audit file can be written again"),
+            _ => {}
+        }
+        self.has_failed = written.is_err();
+        written
+    }
+
+    /// Fails if one more line could not be written, as far as that shows without writing it.
+    fn has_room(&mut self) -> Result<(), String> {
+        let path = self.path.clone();
+        self.with_file(|file| {
+            // A device or a file system that takes nothing refuses even this.
+            let _no_bytes = file.write(&[])?;
+            match file.metadata()?.is_file() && has_less_free(&path, 1 << 20) {
+                true => Err(io::Error::other("its disk has less than 1 MiB free")),
+                false => Ok(()),
+            }
+        })
+    }
+
+    fn note_of_loss(&self, lines: usize) -> String {
+        tracing::error!("{lines} audit records were lost, because too many were waiting");
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        format!("{}\n", json!({ "time": time, "lost_records": lines }))
     }
 }
 

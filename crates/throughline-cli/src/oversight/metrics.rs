@@ -1,22 +1,21 @@
 //! `/metrics`, on an address of its own.
 
-use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
+use std::{future::pending, net::SocketAddr, time::Duration};
 
-use axum::{
-    BoxError,
-    response::{IntoResponse, Response},
-    serve::Listener,
+use axum::{BoxError, Router, routing::get};
+use http::{
+    StatusCode,
+    header::{CONNECTION, CONTENT_TYPE},
 };
-use http::{StatusCode, header::CONTENT_TYPE};
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tokio::{
     net::{TcpListener, lookup_host},
-    sync::Semaphore,
+    sync::watch,
     task::spawn_blocking,
-    time::{sleep, timeout},
+    time::sleep,
 };
+
+use crate::connections::{self, Policy};
 
 const BUCKET_SECONDS: [f64; 12] = [
     0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0,
@@ -61,7 +60,13 @@ pub(super) async fn serve(address: &str) -> Result<(), BoxError> {
     let recorder = PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?;
     let recorder = recorder.install_recorder()?;
     tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
-    tokio::spawn(accept(listener, recorder.clone()));
+    let (_, policy) = watch::channel(Policy::open(MOST_CONNECTIONS, CONNECTION_TIME));
+    tokio::spawn(connections::serve(
+        listener,
+        routes(recorder.clone()),
+        policy,
+        pending(),
+    ));
     tokio::spawn(async move {
         loop {
             sleep(UPKEEP_TIME).await;
@@ -71,31 +76,22 @@ pub(super) async fn serve(address: &str) -> Result<(), BoxError> {
     Ok(())
 }
 
-async fn accept(mut listener: TcpListener, recorder: PrometheusHandle) {
-    let turns = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(turn) = turns.clone().acquire_owned().await {
-        let (stream, _) = Listener::accept(&mut listener).await;
-        let recorder = recorder.clone();
-        let service = service_fn(move |request: http::Request<hyper::body::Incoming>| {
-            answer(request.uri().path() == "/metrics", recorder.clone())
-        });
-        let connection = http1::Builder::new()
-            .keep_alive(false)
-            .serve_connection(TokioIo::new(stream), service);
-        tokio::spawn(async move {
-            let _ = timeout(CONNECTION_TIME, connection).await;
-            drop(turn);
-        });
-    }
-}
-
-async fn answer(is_found: bool, recorder: PrometheusHandle) -> Result<Response, Infallible> {
-    if !is_found {
-        return Ok((StatusCode::NOT_FOUND, "The metrics are at /metrics.").into_response());
-    }
-    let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
-    Ok(match spawn_blocking(move || recorder.render()).await {
-        Ok(text) => (headers, text).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    })
+fn routes(recorder: PrometheusHandle) -> Router {
+    // A connection that stayed open would keep one of the few places.
+    let headers = [
+        (CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"),
+        (CONNECTION, "close"),
+    ];
+    let not_found = (
+        StatusCode::NOT_FOUND,
+        headers.clone(),
+        "The metrics are at /metrics.",
+    );
+    let render = async move || {
+        let text = spawn_blocking(move || recorder.render()).await;
+        (headers, text.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR))
+    };
+    Router::new()
+        .route("/metrics", get(render))
+        .fallback(not_found)
 }

@@ -1,117 +1,99 @@
-//! The audit trail, the metrics and the rate limit. A process has one trail and one recorder of
-//! metrics, which outlive every reload.
+//! The audit trail and the metrics. A process has one of each, which outlives every reload.
 
+mod audit;
 mod audit_file;
 mod metrics;
 mod refusals;
-mod trail;
 
-use std::{
-    net::SocketAddr,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use axum::{BoxError, extract::ConnectInfo};
-use http::Request;
+use axum::BoxError;
 use throughline::Mcp;
 use tokio::runtime::Runtime;
 
-use self::trail::Trail;
-use crate::{config::Config, listen, purpose::Purpose};
+use self::audit::AuditTrail;
+use crate::settings::{Purpose, Settings};
 
 /// How long the calls that are cut off at the end may take to leave their records.
 const CANCELLING_TIME: Duration = Duration::from_millis(500);
 
-static STARTED: OnceLock<Started> = OnceLock::new();
-static NEEDS_ADDRESSES: AtomicBool = AtomicBool::new(false);
-
-struct Started {
-    trail: Option<Arc<Trail>>,
+/// The default watches nothing, as the commands at the terminal need.
+#[derive(Clone, Default)]
+pub(crate) struct Oversight {
+    trail: Option<Arc<AuditTrail>>,
     has_metrics: bool,
 }
 
-/// Opens the audit file, and serves the metrics. Only `serve` calls this.
-pub(crate) async fn start(config: &Config, purpose: Purpose) -> Result<(), BoxError> {
-    let trail = config.audit.as_ref().map(Trail::start).transpose()?;
-    if let Some(trail) = trail.clone() {
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                trail.add_counted(refusals::PERIOD);
-            }
-        });
-    }
-    let address = config
-        .metrics_listen
-        .as_ref()
-        .filter(|_| purpose == Purpose::Http);
-    if let Some(address) = address {
-        metrics::serve(address).await?;
-    }
-    let has_metrics = address.is_some();
-    STARTED.get_or_init(|| Started { trail, has_metrics });
-    Ok(())
-}
-
-/// The mistakes that `start` would find, as far as they show without opening anything.
-pub(crate) async fn check(config: &Config, purpose: Purpose) -> Result<(), String> {
-    if let Some(audit) = &config.audit {
-        audit_file::check(&audit.file)?;
-    }
-    match &config.metrics_listen {
-        Some(address) if purpose == Purpose::Http => {
-            metrics::check(address, &listen::resolve(config).await?).await
+impl Oversight {
+    /// Opens the audit file, and serves the metrics.
+    pub(crate) async fn start(settings: &Settings) -> Result<Self, BoxError> {
+        let trail = settings
+            .audit
+            .as_ref()
+            .map(AuditTrail::start)
+            .transpose()?
+            .map(Arc::new);
+        if let Some(trail) = trail.clone() {
+            tokio::spawn(async move {
+                loop {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    trail.add_counted(refusals::PERIOD);
+                }
+            });
         }
-        _ => Ok(()),
-    }
-}
-
-/// Lets whatever has been started watch this server's calls.
-pub(crate) fn attach(mut mcp: Mcp, config: &Config) -> Mcp {
-    if let Some(calls) = config.limits.calls_per_minute {
-        mcp = mcp.calls_per_minute(calls.get());
-    }
-    let has_use = config.audit.is_some()
-        || config.limits.calls_per_minute.is_some()
-        || config.sign_in.is_some();
-    NEEDS_ADDRESSES.fetch_or(has_use, Relaxed);
-    let Some(started) = STARTED.get() else {
-        return mcp;
-    };
-    if let Some(trail) = &started.trail {
-        mcp = mcp
-            .audit_before_writes(move |call| trail.add(call))
-            .audit(move |call| trail.add(call))
-            .audit_ready(move || trail.ready());
-    }
-    match started.has_metrics {
-        true => mcp.metrics(),
-        false => mcp,
-    }
-}
-
-/// Tells the server where a request came from, if anything will read that.
-pub(crate) fn note_address<B>(request: &mut Request<B>, peer: Option<SocketAddr>) {
-    if let Some(peer) = peer.filter(|_| NEEDS_ADDRESSES.load(Relaxed)) {
-        request.extensions_mut().insert(ConnectInfo(peer));
-    }
-}
-
-/// Ends the runtime, and writes the last records. It does not wait for a read of standard input,
-/// which cannot be interrupted.
-pub(crate) fn shut_down(runtime: Runtime) -> Result<(), String> {
-    match STARTED.get().and_then(|started| started.trail.as_ref()) {
-        Some(trail) => {
-            runtime.shutdown_timeout(CANCELLING_TIME);
-            trail.finish()
+        let address = metrics_address(settings);
+        if let Some(address) = address {
+            metrics::serve(address).await?;
         }
-        None => {
+        Ok(Self {
+            trail,
+            has_metrics: address.is_some(),
+        })
+    }
+
+    /// The mistakes that `start` would find, as far as they show without opening anything.
+    pub(crate) async fn check(settings: &Settings) -> Result<(), String> {
+        if let Some(audit) = &settings.audit {
+            audit_file::check(&audit.file)?;
+        }
+        match metrics_address(settings) {
+            Some(address) => metrics::check(address, &settings.resolve_address().await?).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn watch(&self, mut mcp: Mcp) -> Mcp {
+        if let Some(trail) = &self.trail {
+            let [before, after, asked] = [trail; 3].map(Arc::clone);
+            mcp = mcp
+                .audit_before_writes(move |call| before.add(call))
+                .audit(move |call| after.add(call))
+                .audit_ready(move || {
+                    let trail = asked.clone();
+                    async move { trail.ready().await }
+                });
+        }
+        match self.has_metrics {
+            true => mcp.metrics(),
+            false => mcp,
+        }
+    }
+
+    /// Ends the runtime, and writes the last records. It does not wait for a read of standard input,
+    /// which cannot be interrupted.
+    pub(crate) fn shut_down(self, runtime: Runtime) -> Result<(), String> {
+        let Some(trail) = self.trail else {
             runtime.shutdown_background();
-            Ok(())
-        }
+            return Ok(());
+        };
+        runtime.shutdown_timeout(CANCELLING_TIME);
+        trail.finish()
     }
+}
+
+fn metrics_address(settings: &Settings) -> Option<&str> {
+    settings
+        .metrics_listen
+        .as_deref()
+        .filter(|_| settings.purpose == Purpose::Http)
 }

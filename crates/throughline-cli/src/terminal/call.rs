@@ -20,9 +20,8 @@ use tower::ServiceExt;
 use super::{assemble, note, print, printable};
 use crate::{
     arguments::Call,
-    config::{Config, secret},
-    purpose::Purpose,
     server,
+    settings::{Name, Purpose, Settings, secret},
 };
 
 /// The limit `request_bytes` applies too. This one only keeps an endless input from filling memory.
@@ -30,11 +29,9 @@ const MOST_INPUT_BYTES: u64 = 256 << 20;
 
 pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
     let arguments = read_arguments(call.arguments)?;
-    let mut config = call.common.into_config()?;
-    config.refuse_stray_settings()?;
-    keep_apis_of(&call.tool, &mut config);
+    let mut written = call.common.read()?;
     // This is about MCP clients. Here a tool is called from no host.
-    config.allow_hosts.clear();
+    written.allow_hosts.clear();
     let purpose = match call.dry_run {
         true => Purpose::Preview,
         false => Purpose::Call,
@@ -42,9 +39,10 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
     let token = (call.token_env.as_ref()).map(|variable| secret(variable, purpose));
     let token = token.transpose()?;
 
-    let mut mcp = assemble(&config, purpose).await?;
+    let settings = Settings::checked(written, purpose).await?;
+    let mut mcp = assemble(&settings, apis_of(&call.tool, &settings).as_deref()).await?;
     if call.yes {
-        mcp = mcp.__already_confirmed();
+        mcp = mcp.assume_confirmed();
     }
     let app = server::build(mcp)?;
     let tool = (app.catalogue().tool(&call.tool)).ok_or_else(|| unknown(&call.tool, &app))?;
@@ -57,15 +55,18 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
         print_request(&request, call.json)?;
         return Ok(ExitCode::SUCCESS);
     }
-    if tool.__needs_confirmation() {
+    if tool.needs_confirmation() {
         return Err("this tool needs a confirmation; read its request with --dry-run, and confirm it with --yes".into());
     }
-    let api = (config.all_apis()).find(|api| api.name.as_deref() == tool.api());
+    let api = settings
+        .apis
+        .iter()
+        .find(|api| api.name.as_deref() == tool.api());
     if token.is_none() && api.is_some_and(|api| api.upstream.exchanges_tokens()) {
         return Err("this API exchanges the caller's token; give yours with --token-env".into());
     }
     // A script reads the result, and must get all of it unless it has asked for less.
-    let is_whole = config.compact.is_none();
+    let is_whole = settings.compact.is_none();
     print_result(
         &send(&app, tool.name(), &arguments, token, is_whole).await?,
         call.json,
@@ -109,15 +110,14 @@ fn read_arguments(mut text: String) -> Result<Box<RawValue>, BoxError> {
     Ok(arguments)
 }
 
-/// Leaves out the APIs that cannot have this tool, so that neither their documents nor their secrets
-/// are needed.
-fn keep_apis_of(tool: &str, config: &mut Config) {
+/// The APIs that can have this tool, if any can. The documents and secrets of the others are not needed.
+fn apis_of(tool: &str, settings: &Settings) -> Option<Vec<Name>> {
     let may_have = |api: &str| (tool.strip_prefix(api)).is_some_and(|rest| rest.starts_with('_'));
-    if config.top.openapi.is_some() || config.apis.keys().any(|api| may_have(api)) {
-        let unused = config.apis.keys().filter(|api| !may_have(api));
-        config.unused_apis = unused.cloned().collect();
-        config.apis.retain(|api, _| may_have(api));
-    }
+    let names = settings.apis.iter().map(|api| api.name.clone());
+    let names: Vec<_> = names
+        .filter(|name| name.as_deref().is_none_or(may_have))
+        .collect();
+    Some(names).filter(|names| !names.is_empty())
 }
 
 /// Calls through the MCP endpoint, as a client would, and gives the result's JSON.

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::{note, print, warn};
 use crate::{
-    apis::Wait,
     arguments::{Check, Serve},
-    ignored, oversight,
-    purpose::Purpose,
-    server, sign_in,
+    loading::{Loaded, Wanted},
+    oversight::Oversight,
+    server,
+    settings::Settings,
 };
 
 #[derive(Default)]
@@ -56,12 +56,13 @@ pub(crate) async fn run(arguments: Box<Check>) -> Result<ExitCode, BoxError> {
 /// Does what `serve` does before it listens, except that every document must arrive.
 async fn examine(arguments: Serve, found: &mut Findings) -> Result<(), BoxError> {
     let purpose = arguments.purpose();
-    let config = arguments.into_config()?;
-    found.warnings = ignored::warnings(&config, purpose == Purpose::Stdio);
-    oversight::check(&config, purpose).await?;
-    let assembly = server::assemble(&config, purpose, Wait::ForAll).await?;
-    found.errors = assembly.missing.iter().map(ToString::to_string).collect();
-    let app = sign_in::try_build(assembly.mcp, &config).await?;
+    let settings = Settings::checked(arguments.read()?, purpose).await?;
+    found.warnings = settings.warnings(purpose);
+    Oversight::check(&settings).await?;
+    let loaded = Loaded::new(&settings, Wanted::default()).await?;
+    found.errors = loaded.troubles().cloned().collect();
+    let mcp = server::assemble(&settings, &loaded).await?;
+    let app = server::check_with_bridge(mcp, &settings, &loaded).await?;
     found.tools = app.catalogue().tools().len();
     found.warnings.extend(app.catalogue().warnings());
     Ok(())

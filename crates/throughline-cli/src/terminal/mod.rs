@@ -12,7 +12,16 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use throughline::Mcp;
 
-use crate::{apis::Wait, arguments::Arguments, config::Config, purpose::Purpose, server};
+use crate::{
+    arguments::Arguments,
+    loading::{Loaded, Wanted},
+    server,
+    settings::{self, Name, Settings},
+};
+
+pub(crate) fn schema() -> Result<(), BoxError> {
+    print(serde_json::to_string_pretty(&settings::schema())?)
+}
 
 pub(crate) fn completions(shell: Shell) -> Result<(), BoxError> {
     // The generator panics if a write fails, as it does on a closed pipe.
@@ -22,12 +31,19 @@ pub(crate) fn completions(shell: Shell) -> Result<(), BoxError> {
 }
 
 /// The tools of every API whose document can be had. Each other API gets a warning.
-async fn assemble(config: &Config, purpose: Purpose) -> Result<Mcp, BoxError> {
-    let assembly = server::assemble(config, purpose, Wait::ForAll).await?;
-    for api in assembly.missing {
-        warn(format!("{api}; its tools are left out"));
+async fn assemble(settings: &Settings, only: Option<&[Name]>) -> Result<Mcp, BoxError> {
+    let loaded = Loaded::new(
+        settings,
+        Wanted {
+            only,
+            ..Wanted::default()
+        },
+    )
+    .await?;
+    for trouble in loaded.troubles() {
+        warn(format!("{trouble}; its tools are left out"));
     }
-    Ok(assembly.mcp)
+    server::assemble(settings, &loaded).await
 }
 
 fn print(line: impl AsRef<[u8]>) -> Result<(), BoxError> {

@@ -5,7 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{assemble, note, print, printable};
-use crate::{arguments::Search, purpose::Purpose, server};
+use crate::{
+    arguments::Search,
+    server,
+    settings::{Purpose, Settings},
+};
 
 /// What `search_tools` answers.
 #[derive(Deserialize)]
@@ -22,9 +26,10 @@ struct Hit {
 }
 
 pub(crate) async fn run(arguments: Box<Search>) -> Result<(), BoxError> {
-    let mut config = arguments.common.into_config()?;
-    config.search = true;
-    let app = server::build(assemble(&config, Purpose::Listing).await?)?;
+    let mut written = arguments.common.read()?;
+    written.search = true;
+    let settings = Settings::checked(written, Purpose::Listing).await?;
+    let app = server::build(assemble(&settings, None).await?)?;
     let query = json!({ "query": arguments.words.join(" "), "limit": arguments.limit });
     let result = app.test_client().call("search_tools", query).await?;
     if result.is_error() {

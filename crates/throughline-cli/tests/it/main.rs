@@ -3,6 +3,7 @@
 mod ignored;
 mod program;
 mod rules;
+mod schema;
 mod settings;
 mod terminal;
 mod tools;

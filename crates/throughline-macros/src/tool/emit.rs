@@ -249,7 +249,7 @@ impl ToTokens for Options {
 fn calls(word: &Ident, setting: &Setting) -> TokenStream {
     match setting {
         Setting::Value(value) => quote!(.#word(#value)),
-        Setting::Flag(flag) => quote!(.#word(#flag)),
+        Setting::Flag => quote_spanned!(word.span()=> .#word(true)),
         Setting::Timeout(seconds) => quote!(.timeout(::core::time::Duration::from_secs(#seconds))),
         Setting::Output(ty) => quote!(.output::<#ty>()),
         Setting::Names(names) => quote!(#(.#word(#names))*),

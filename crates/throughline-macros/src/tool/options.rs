@@ -57,7 +57,8 @@ pub(crate) struct Options {
 pub(crate) enum Setting {
     /// `word = expression`, which becomes a call of the `ToolOptions` method of that name.
     Value(Expr),
-    Flag(bool),
+    /// A word by itself, which stands for `word = true`.
+    Flag,
     Timeout(u64),
     Output(Type),
     /// `word(a, b)`, which becomes one call of the `ToolOptions` method of that name for each item.
@@ -87,12 +88,7 @@ pub(crate) struct Marks {
     pub(crate) options: ArgumentOptions,
 }
 
-const TOOL_OPTIONS: &str = "`name`, `title`, `description`, `read_only`, `destructive`, \
-    `idempotent`, `open_world`, `timeout_seconds`, `include`, `exclude`, `require`, `relax`, \
-    `constants`, `arg`, `header`, `cookie`, `flatten`, `content_type`, `keep`, `drop`, `shape`, \
-    `always_list`, `keywords`, `output`, `confirm`, `task`, `task_required`, `task_cancel`, \
-    `view`, `resource`, `prompt`, `tool`, \
-    `uri`, `mime_type`, `complete`, `openapi` or `all`";
+const TOOL_OPTIONS: &str = "a method of `ToolOptions`, such as `read_only` or `title = \"..\"`";
 
 const ARGUMENT_OPTIONS: &str = "`name`, `description`, `required` or `example`";
 
@@ -130,30 +126,23 @@ impl Options {
                 "all" => return once(&mut self.all, &word, word.clone()),
                 "openapi" => return once(&mut self.openapi, &word, word.clone()),
                 "name" => return once(&mut self.name, &word, value(input, &word, "\"..\"")?),
-                "title" | "description" | "content_type" | "uri" | "mime_type" => {
-                    Setting::Value(value(input, &word, "\"..\"")?)
-                }
-                "shape" => Setting::Value(value(input, &word, "path::to_function")?),
                 "output" => Setting::Output(value(input, &word, "Type")?),
-                "read_only" | "destructive" | "idempotent" | "open_world" | "flatten"
-                | "always_list" | "confirm" | "task_required" | "task_cancel" | "resource"
-                | "prompt" | "tool" => Setting::Flag(flag(input)?),
                 "task" | "view" => Setting::Link(value(input, &word, "handler")?),
                 "complete" => Setting::Completers(completers(input, &word)?),
                 "timeout_seconds" => Setting::Timeout(seconds(&value(input, &word, "30")?)?),
-                "include" | "exclude" | "keep" | "drop" | "keywords" => {
-                    Setting::Names(names(input, &word)?)
-                }
                 "require" => Setting::Required(names(input, &word)?, true),
                 "relax" => Setting::Required(names(input, &word)?, false),
                 "constants" => Setting::Constants(constants(input, &word)?),
                 "arg" | "header" | "cookie" => argument(input, &word)?,
-                _ => return Err(unknown(&word, TOOL_OPTIONS)),
+                // Any other word is a setter of `ToolOptions`. If there is none, the compiler says so and suggests one.
+                _ if input.peek(token::Paren) => Setting::Names(names(input, &word)?),
+                _ if input.peek(Token![=]) => Setting::Value(value(input, &word, "..")?),
+                _ => Setting::Flag,
             };
             let is_single = matches!(
                 setting,
                 Setting::Value(_)
-                    | Setting::Flag(_)
+                    | Setting::Flag
                     | Setting::Timeout(_)
                     | Setting::Output(_)
                     | Setting::Link(_)

@@ -1,7 +1,15 @@
 //! The description of a hub that `#[hub]` generates from an `impl` block.
 
 mod binder;
+#[allow(
+    missing_docs,
+    reason = "only the macros use what it leaves undocumented"
+)]
 pub(crate) mod parameter;
+#[allow(
+    missing_docs,
+    reason = "only the macros use what it leaves undocumented"
+)]
 pub(crate) mod returned;
 
 use std::any::Any;
@@ -38,26 +46,36 @@ type Prepare<S> =
 
 /// A hub's guards, methods and hooks.
 pub struct Definition<S> {
+    /// The name of its type.
     pub name: &'static str,
+    /// What a connection must pass.
     pub guards: Vec<Guard<S>>,
+    /// The methods that clients may call.
     pub methods: Vec<Method<S>>,
+    /// Runs before the first call of a connection.
     pub on_connect: Option<Hook>,
+    /// Runs when a connection has ended.
     pub on_disconnect: Option<Hook>,
 }
 
 /// One method that clients may call.
 pub struct Method<S> {
+    /// The name by which clients call it.
     pub name: &'static str,
     /// The function's name, which clients may use too unless the method was renamed.
     pub alias: Option<&'static str>,
+    /// Whether its result is a stream of items.
     pub returns_stream: bool,
+    /// Its parameters, in order.
     pub parameters: Vec<Parameter<S>>,
+    /// Runs a call's guards and binds its arguments.
     pub prepare: Prepare<S>,
     /// Data that another attribute attached to the method. `#[mcp_tool]` stores its tool here.
     pub annotation: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl<S> Definition<S> {
+    /// A hub with no guards, methods or hooks.
     pub fn new(name: &'static str) -> Self {
         Self {
             name,

@@ -28,15 +28,21 @@ pub(crate) type Guard<S> = Extract<(), S>;
 /// Where a parameter's value comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
+    /// The call's [`Context`].
     Context,
+    /// An extractor, which may refuse the call.
     Guard,
+    /// A value that the client sends.
     Argument,
+    /// A stream that the client sends.
     Stream,
 }
 
 /// A parameter with its type erased.
 pub struct Parameter<S> {
+    /// Its name in the source code.
     pub name: &'static str,
+    /// Where its value comes from.
     pub role: Role,
     pub(crate) guard: Option<Guard<S>>,
 }
@@ -126,10 +132,15 @@ impl<T, S> Probe<T, S> {
     pub const NEW: Self = Self(PhantomData);
 }
 
+/// Marks a parameter that is the context.
 pub struct OfContext;
+/// Marks a parameter that is a client stream of `T`.
 pub struct OfStream<T>(PhantomData<T>);
+/// Marks a parameter that is a guard.
 pub struct OfGuard<T>(PhantomData<T>);
+/// Marks a guard that needs another state than the hub has.
 pub struct OfOtherState<T>(PhantomData<T>);
+/// Marks a parameter that the client sends.
 pub struct OfArgument<T>(PhantomData<T>);
 
 pub trait IsOurs {

@@ -39,8 +39,11 @@ pub struct Link {
 /// The one call of an in-memory connection.
 #[derive(Debug)]
 pub struct Call<'a> {
+    /// The method's name.
     pub method: &'a str,
+    /// Whether its result is a stream of items.
     pub returns_stream: bool,
+    /// Its arguments, in order.
     pub arguments: Vec<&'a RawValue>,
     /// The items of each client stream.
     pub streams: Vec<Vec<&'a RawValue>>,
@@ -49,9 +52,11 @@ pub struct Call<'a> {
 /// How much of a call's output is kept.
 #[derive(Debug, Clone, Copy)]
 pub struct Caps {
+    /// The most items of a stream.
     pub stream_items: usize,
     /// A stream that is still open at this instant is cancelled, and the items so far are kept.
     pub stream_deadline: Instant,
+    /// The most messages to the caller.
     pub caller_messages: usize,
     /// The limit on the size of stream items and caller messages together.
     pub bytes: usize,
@@ -60,11 +65,14 @@ pub struct Caps {
 /// What a call produced.
 #[derive(Debug)]
 pub struct Recording {
+    /// How it ended.
     pub outcome: Outcome,
     /// The messages that the call sent to its own connection or user, each as `{"method",
     /// "arguments"}`. Broadcasts, and messages from hooks or other connections, are left out.
     pub caller_messages: Vec<Box<RawValue>>,
+    /// The items of its stream.
     pub stream_items: Vec<Box<RawValue>>,
+    /// Whether a cap left anything out.
     pub truncated: bool,
     /// Whether the method asked its caller for a client result, which always fails.
     pub asked_for_result: bool,

@@ -13,7 +13,7 @@ use axum::{Extension, Router};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
-use throughline_signalr::__private::{Call, Caps, InMemory};
+use throughline_signalr::embedding::{Call, Caps, InMemory};
 use throughline_signalr::{ClientStream, HubServer, RouterExt, hub};
 use tokio::time::{Instant, sleep};
 use tower::ServiceExt;

@@ -144,13 +144,15 @@ impl Forwarding {
     }
 
     /// All that is forwarded and may say where a call acts, as a tenant's header or the host does.
-    pub(crate) fn setting(&self, visitor: &Visitor, delivery: &Delivery) -> Vec<u8> {
+    pub(crate) fn setting(&self, caller: &Caller, delivery: &Delivery) -> Vec<u8> {
+        let visitor = &caller.visitor;
+        // A credential may be renewed, but where no gate names the caller it is all that tells two apart.
+        let counts =
+            |name: &HeaderName| caller.principal.is_none() || !headers::is_credential(name);
         let of_api = delivery.api.iter().flat_map(|api| &api.forwarded);
         let names = self.other_headers.iter().chain(of_api);
         let mut setting = Vec::new();
-        for name in
-            names.filter(|name| !headers::is_of_one_request(name) && !headers::is_credential(name))
-        {
+        for name in names.filter(|name| !headers::is_of_one_request(name) && counts(name)) {
             for value in visitor.headers.get_all(name) {
                 setting.extend([name.as_str().as_bytes(), b":", value.as_bytes(), b"\n"].concat());
             }

@@ -6,7 +6,10 @@ use std::{
     borrow::Cow,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use axum::extract::Request;
@@ -23,6 +26,7 @@ use super::{
 };
 use crate::{
     catalogue::Tool,
+    lasting::Lasting,
     limits::{Limits, Quota, deadline_after, within},
     operation::{Access, Coverage},
     source::shadow::{DryRun, RejectedBy, Shadow},
@@ -54,7 +58,7 @@ pub(crate) struct Lister {
     stranger_refusal: StrangerRefusal,
     limits: Limits,
     /// One permit for each dry run that may be under way in the whole server.
-    permits: Semaphore,
+    permits: Arc<Semaphore>,
     /// The most permits that one listing holds.
     permits_per_listing: usize,
     waiting_listings: Quota,
@@ -68,6 +72,7 @@ impl Lister {
         forwarding: Forwarding,
         stranger_refusal: StrangerRefusal,
         limits: Limits,
+        lasting: &mut Lasting,
     ) -> Self {
         // `Semaphore::acquire_many` takes a `u32`, so the number of permits must fit in one.
         let in_flight = limits.most_dry_runs_in_flight().min(1 << 24);
@@ -77,9 +82,9 @@ impl Lister {
             shadow,
             forwarding,
             stranger_refusal,
-            permits: Semaphore::new(in_flight),
+            permits: lasting.keep(("dry runs", in_flight), || Semaphore::new(in_flight).into()),
             permits_per_listing: limits.dry_runs_at_once.min(in_flight),
-            waiting_listings: Quota::new(limits.calls_in_flight),
+            waiting_listings: Quota::lasting(lasting, "waiting listings", limits.calls_in_flight),
             limits,
         }
     }

@@ -17,7 +17,6 @@ mod visibility;
 pub use admission::Anonymous;
 pub(crate) use admission::{Admission, Caller};
 pub(crate) use challenge::{Challenge, Challenger};
-#[cfg(feature = "remote")]
 pub(crate) use forwarding::random_value;
 pub(crate) use forwarding::{
     COPY_SOCKET_ADDRESS, CopyExtension, Forwarding, Visitor, copy_extension,

@@ -14,15 +14,15 @@ const MOST_BYTES: usize = 4 << 10;
 
 /// It is known once the gate's self-test has run, which is before any guest is let in.
 #[derive(Clone, Default)]
-pub(crate) struct StrangerRefusal(Arc<OnceLock<Refusal>>);
+pub(crate) struct StrangerRefusal(Arc<OnceLock<Sample>>);
 
-struct Refusal {
+struct Sample {
     status: StatusCode,
     extractor: Option<&'static str>,
     body: Option<Bytes>,
 }
 
-impl Refusal {
+impl Sample {
     fn of(response: &mut Response) -> Self {
         let body = axum::body::to_bytes(std::mem::take(response.body_mut()), MOST_BYTES);
         Self {
@@ -39,7 +39,7 @@ impl StrangerRefusal {
             response.status(),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
         ) {
-            self.0.get_or_init(|| Refusal::of(&mut response));
+            self.0.get_or_init(|| Sample::of(&mut response));
         }
     }
 
@@ -49,7 +49,7 @@ impl StrangerRefusal {
 
     /// Whether it has the gate's extractor or its words too. This takes the response's body.
     pub(super) fn is_like(&self, response: &mut Response) -> bool {
-        let own = Refusal::of(response);
+        let own = Sample::of(response);
         self.0
             .get()
             .is_some_and(|gate| gate.extractor == own.extractor || gate.body == own.body)

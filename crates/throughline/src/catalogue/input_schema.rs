@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::notes::Notes;
+use super::notes::Remarks;
 use crate::{
     operation::{Location, Operation, ToolOptions},
     plan::{Field, RequestPlan},
@@ -46,7 +46,7 @@ pub(super) fn of(
         .iter()
         .filter(|field| field.argument().is_some())
         .collect();
-    let notes = Notes::new(operation, request.body.as_ref(), &arguments, profile);
+    let notes = Remarks::new(operation, request.body.as_ref(), &arguments, profile);
     let (schema, is_folded) = if profile == SchemaProfile::Faithful {
         let schemas = arguments.iter().map(|field| field.schema.clone());
         // A merge patch takes null for every field, which its own schema does not say.
@@ -120,7 +120,11 @@ fn inline_folded(arguments: &[&Field], plan: &RequestPlan, most_bytes: usize) ->
     arguments.iter().map(inline).collect()
 }
 
-fn object(fields: &[&Field], schemas: impl IntoIterator<Item = Value>, notes: &Notes<'_>) -> Value {
+fn object(
+    fields: &[&Field],
+    schemas: impl IntoIterator<Item = Value>,
+    notes: &Remarks<'_>,
+) -> Value {
     let properties: Object = std::iter::zip(fields, schemas)
         .filter_map(|(field, mut schema)| {
             notes.add(field, &mut schema);

@@ -163,7 +163,7 @@ impl<'a> Maker<'a> {
             Kind::Tool,
             &operation,
             &ruled.options,
-            self.rules,
+            self.common,
             self.allowance,
             ruled.demands,
         )

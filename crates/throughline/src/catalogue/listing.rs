@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Rules, compact,
+    CatalogueOptions, compact,
     extras::{self, Extras},
     input_schema::{self, Allowance},
     mirror::{self, Mirror},
@@ -63,7 +63,7 @@ impl Listing {
         operation: &Operation,
         options: &ToolOptions,
         plan: &Plan,
-        rules: &Rules,
+        common: &CatalogueOptions,
         allowance: Allowance,
         mut warnings: Vec<String>,
     ) -> Result<Self, String> {
@@ -88,10 +88,10 @@ impl Listing {
         let mut fitted = None;
         let input_schema = if kind != Kind::Tool {
             schema_in(SchemaProfile::Portable, &mut Vec::new())
-        } else if let Some(budgets) = rules.budgets {
+        } else if let Some(budgets) = common.budgets {
             // The only warning is of fields that are left out, and `describe_tool` reaches those.
-            let mut whole = schema_in(rules.profile, &mut Vec::new());
-            let as_portable = (rules.profile != SchemaProfile::Portable)
+            let mut whole = schema_in(common.profile, &mut Vec::new());
+            let as_portable = (common.profile != SchemaProfile::Portable)
                 .then_some(|| schema_in(SchemaProfile::Portable, &mut Vec::new()));
             let title_bytes = options
                 .title
@@ -108,7 +108,7 @@ impl Listing {
             );
             whole
         } else {
-            schema_in(rules.profile, &mut warnings)
+            schema_in(common.profile, &mut warnings)
         };
         let mut mirrors = mirror::find(&input_schema)?;
         if let Some(fitted) = &fitted {
@@ -174,8 +174,8 @@ impl Listing {
             is_always_listed: options.always_list == Some(true)
                 || options.publishing.view.is_some(),
             needs_confirmation: (options.confirm)
-                .unwrap_or(rules.confirms_destructive && effect == Effect::Destroys)
-                && !rules.is_already_confirmed,
+                .unwrap_or(common.confirms_destructive && effect == Effect::Destroys)
+                && !common.is_already_confirmed,
             reads_answers: options.publishing.reads_answers,
             extras: Extras::new(kind, &options.publishing, &plan.request)?,
             unfolded,

@@ -4,30 +4,30 @@ use std::{collections::HashMap, sync::Arc};
 
 use http::Method;
 
-use super::{Rules, Tool, input_schema::Allowance, rule::Application};
+use super::{CatalogueOptions, Tool, input_schema::Allowance, rule::Ruling};
 use crate::{
     operation::{Criterion, Demands, Kind, Operation, Reading, ToolOptions},
     schema::Outline,
 };
 
 pub(super) struct Maker<'a> {
-    pub(super) rules: &'a Rules,
-    pub(super) ruling: Application<'a>,
+    pub(super) common: &'a CatalogueOptions,
+    pub(super) ruling: Ruling<'a>,
     pub(super) allowance: Allowance,
     /// The selected operations, by method and route.
     pub(super) selected: HashMap<(&'a Method, &'a str), Vec<&'a Operation>>,
 }
 
 impl<'a> Maker<'a> {
-    pub(super) fn new(operations: &'a [Operation], rules: &'a Rules) -> Self {
+    pub(super) fn new(operations: &'a [Operation], common: &'a CatalogueOptions) -> Self {
         let mut selected = HashMap::<_, Vec<_>>::new();
         for operation in operations {
             let place = (&operation.method, &*operation.route.template);
             selected.entry(place).or_default().push(operation);
         }
         Self {
-            rules,
-            ruling: Application::new(&rules.for_some_tools),
+            common,
+            ruling: Ruling::new(&common.rules),
             allowance: Allowance::among(operations),
             selected,
         }
@@ -49,7 +49,7 @@ impl<'a> Maker<'a> {
                 kind,
                 operation,
                 options,
-                self.rules,
+                self.common,
                 self.allowance,
                 demands,
             )?;
@@ -96,7 +96,7 @@ impl<'a> Maker<'a> {
             Kind::Tool,
             operation,
             &options,
-            self.rules,
+            self.common,
             self.allowance,
             Demands::default(),
         )?;

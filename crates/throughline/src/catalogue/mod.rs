@@ -49,11 +49,11 @@ pub(crate) type Filter = Box<dyn Fn(&Tool) -> bool + Send + Sync>;
 
 /// The options of `Mcp` that apply to all tools.
 #[derive(Default)]
-pub(crate) struct Rules {
+pub(crate) struct CatalogueOptions {
     pub(crate) profile: SchemaProfile,
     pub(crate) naming: Option<Naming>,
     pub(crate) filters: Vec<Filter>,
-    pub(crate) for_some_tools: Vec<Rule>,
+    pub(crate) rules: Vec<Rule>,
     /// The headers that are copied from the caller, which no argument may set.
     pub(crate) forwarded: Vec<HeaderName>,
     pub(crate) confirms_destructive: bool,
@@ -94,13 +94,13 @@ impl Catalogue {
     /// Mistakes are added to `problems`. At a reload, `previous` is the catalogue that it replaces.
     pub(crate) fn new(
         found: Findings,
-        rules: &Rules,
+        common: &CatalogueOptions,
         previous: Option<&Self>,
         problems: &mut Vec<Problem>,
     ) -> Self {
         let (mut tools, mut warnings) = (Vec::new(), found.warnings);
         problems.extend(found.problems);
-        let mut maker = making::Maker::new(&found.operations, rules);
+        let mut maker = making::Maker::new(&found.operations, common);
         for operation in &found.operations {
             let origin = &operation.origin;
             for options in &operation.variants {
@@ -117,7 +117,7 @@ impl Catalogue {
         if problems.is_empty() {
             problems.extend(maker.ruling.problems(&found.unselected));
         }
-        let credential_check = rules.credential_check.as_ref().and_then(|name| {
+        let credential_check = common.credential_check.as_ref().and_then(|name| {
             let made = maker.credential_check(name, &found.checks, &found.operations);
             made.map_err(|problem| {
                 problems.push(Problem::Other(format!(
@@ -126,7 +126,7 @@ impl Catalogue {
             })
             .ok()
         });
-        if let Some(naming) = &rules.naming {
+        if let Some(naming) = &common.naming {
             for tool in &mut tools {
                 let name = naming(tool);
                 Arc::make_mut(&mut tool.listing).is_name_chosen |= name != tool.name();
@@ -134,7 +134,7 @@ impl Catalogue {
             }
         }
         let candidates = tools.len();
-        let is_filtered_out = |tool: &mut Tool| !rules.filters.iter().all(|filter| filter(tool));
+        let is_filtered_out = |tool: &mut Tool| !common.filters.iter().all(|filter| filter(tool));
         let filtered_out: Vec<_> = tools.extract_if(.., is_filtered_out).collect();
         links::withhold_deletes(&mut tools, &filtered_out);
         let doubted = filtered_out
@@ -146,7 +146,7 @@ impl Catalogue {
         let mut history = refresh::History::new(&found.unselected, &filtered_out);
         if let Some(previous) = previous {
             problems.extend(refresh::moved_origin(previous, &tools).map(Problem::Other));
-            if rules.is_refresh {
+            if common.is_refresh {
                 history.hold_back(&mut tools, previous);
             }
         }
@@ -159,7 +159,7 @@ impl Catalogue {
             [Kind::Resource, Kind::Prompt, Kind::Tool].map(|kind| {
                 let mut list: Vec<_> = tools.extract_if(.., |tool| tool.kind() == kind).collect();
                 let reserved = if kind == Kind::Tool {
-                    rules.reserved_names
+                    common.reserved_names
                 } else {
                     &[]
                 };
@@ -170,7 +170,7 @@ impl Catalogue {
             });
         for tool in &mut tools {
             match resources::join_view(tool, &mut resources) {
-                Ok(view) => tool.write_annex(view.as_deref(), rules.schemes.as_ref()),
+                Ok(view) => tool.write_annex(view.as_deref(), common.schemes.as_ref()),
                 Err(mistake) => mistakes.push(mistake),
             }
         }
@@ -179,9 +179,10 @@ impl Catalogue {
         let names = tools.iter().map(|tool| tool.name().to_owned());
         Self {
             positions: names.zip(0..).collect(),
-            index: (rules.is_search_mode || rules.budgets.is_some()).then(|| search::index(&tools)),
-            is_search_mode: rules.is_search_mode,
-            budgets: rules.budgets,
+            index: (common.is_search_mode || common.budgets.is_some())
+                .then(|| search::index(&tools)),
+            is_search_mode: common.is_search_mode,
+            budgets: common.budgets,
             offer: Offer::of(tools.iter().chain(&resources).chain(&prompts)),
             traits: Traits::of(
                 tools
@@ -191,7 +192,7 @@ impl Catalogue {
                     .chain(&credential_check),
             ),
             credential_check,
-            annex_of_stand_ins: annex::for_stand_ins(rules.schemes.as_ref()),
+            annex_of_stand_ins: annex::for_stand_ins(common.schemes.as_ref()),
             tools,
             resources,
             prompts,
@@ -224,7 +225,6 @@ impl Catalogue {
     }
 
     /// Every place that a request may be sent to.
-    #[cfg(feature = "remote")]
     pub(crate) fn destinations(&self) -> impl Iterator<Item = &crate::operation::Destination> {
         let all = self.all().flat_map(|one| one.links().chain([one]));
         all.chain(&self.credential_check)

@@ -10,7 +10,7 @@ use crate::{
     schema::{Choice, MAY_BE_NULL, SchemaProfile, append_description, marks},
 };
 
-pub(super) struct Notes<'a> {
+pub(super) struct Remarks<'a> {
     /// For each name on the wire, its place, or `None` if arguments in several places have it.
     places: HashMap<&'a str, Option<Location>>,
     /// The rules on which fields of a flattened body are required, each with its sentence.
@@ -20,7 +20,7 @@ pub(super) struct Notes<'a> {
     is_merge_patch: bool,
 }
 
-impl<'a> Notes<'a> {
+impl<'a> Remarks<'a> {
     pub(super) fn new(
         operation: &'a Operation,
         body_plan: Option<&BodyPlan>,

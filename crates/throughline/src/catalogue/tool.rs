@@ -3,7 +3,7 @@ use std::{fmt, sync::Arc};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{Rules, Task, input_schema::Allowance, listing::Listing};
+use super::{CatalogueOptions, Task, input_schema::Allowance, listing::Listing};
 use crate::{
     json,
     operation::{Demands, Effect, Kind, Operation, ToolOptions, names},
@@ -22,7 +22,7 @@ impl Tool {
         kind: Kind,
         operation: &Operation,
         options: &ToolOptions,
-        rules: &Rules,
+        common: &CatalogueOptions,
         allowance: Allowance,
         demands: Demands,
     ) -> Result<Self, String> {
@@ -34,13 +34,13 @@ impl Tool {
             kind,
             operation,
             options,
-            &rules.forwarded,
+            &common.forwarded,
             &mut warnings,
         )?;
-        if let Some(budgets) = rules.budgets.filter(|_| kind == Kind::Tool) {
+        if let Some(budgets) = common.budgets.filter(|_| kind == Kind::Tool) {
             plan.compact(budgets.result);
         }
-        let listing = Listing::new(operation, options, &plan, rules, allowance, warnings)?;
+        let listing = Listing::new(operation, options, &plan, common, allowance, warnings)?;
         let demands = (!demands.is_empty()).then(|| demands.into());
         Ok(Self {
             listing: Listing { demands, ..listing }.into(),
@@ -126,10 +126,9 @@ impl Tool {
         self.plan.request.delivery.api_name()
     }
 
-    /// For the `throughline` program. Not a public API.
-    #[doc(hidden)]
+    /// Whether the user is asked before each call.
     #[must_use]
-    pub fn __needs_confirmation(&self) -> bool {
+    pub fn needs_confirmation(&self) -> bool {
         self.listing.needs_confirmation
     }
 

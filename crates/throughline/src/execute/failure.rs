@@ -13,7 +13,7 @@ use crate::{
 /// The arguments are not an object. This is a JSON-RPC error, not a tool result.
 pub(crate) struct InvalidArguments(pub(crate) String);
 
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Malformed(String),
     /// An argument is unknown, hidden, or cannot be written into the request.
     Refused(String),
@@ -22,7 +22,6 @@ pub(super) enum Failure {
     /// This many calls to the tool's API are in flight, which is that API's share.
     ApiBusy(usize),
     /// The server could not get the token that the API needs. The cause has been logged.
-    #[cfg(feature = "upstream-oauth")]
     NoToken(String),
     /// The pin stopped the request, since the arguments led it to another path or method.
     OtherPath,
@@ -74,7 +73,6 @@ impl Failure {
             Self::ApiBusy(limit) => format!(
                 "This tool's API is busy with {limit} calls, which is its limit. Nothing was sent; try again shortly."
             ),
-            #[cfg(feature = "upstream-oauth")]
             Self::NoToken(reason) => unsent(&reason),
             Self::OtherPath => strayed(&format!("this value of {}", path_arguments(plan))),
             Self::OtherQuery => strayed("the query that these arguments make"),

@@ -92,6 +92,24 @@ pub(crate) enum Ending {
     Strayed,
     /// The server was busy, or the application did not answer.
     Failed,
+    /// The caller has not signed in, or does not pass a rule.
+    Refused,
+    /// The caller is past its rate limit.
+    RateLimited,
+    /// The user did not say yes, or could not be asked.
+    Declined,
+    /// It would have changed something while no record could be kept.
+    Unrecorded,
+}
+
+impl Ending {
+    /// The result of a call that ends in this way, before the application has answered.
+    pub(crate) fn with_text(self, text: impl Into<String>) -> Executed {
+        Executed {
+            ending: self,
+            ..ToolResult::error(text).into()
+        }
+    }
 }
 
 impl From<ToolResult> for Executed {

@@ -14,9 +14,9 @@ impl BuildError {
         Self { problems }
     }
 
-    /// For the `throughline` program. Not a public API.
-    #[doc(hidden)]
-    pub fn __problems(&self) -> &[Problem] {
+    /// The mistakes, one by one.
+    #[must_use]
+    pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
 }

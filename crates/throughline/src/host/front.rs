@@ -14,7 +14,6 @@ pub use crate::execute::replay::Delegated;
 use crate::{
     access::{COPY_SOCKET_ADDRESS, Caller, Visitor},
     execute::{CallContext, Ending, Progress, Sequel},
-    json,
 };
 
 /// Sees some requests before an [`App`] does.
@@ -67,7 +66,9 @@ pub enum Checked {
     Accepted(String),
     /// It refused with this status.
     Refused(StatusCode),
-    /// It did not say. The text is for the log.
+    /// It could not be reached, or said that it is down or busy. The text may repeat the request's credentials.
+    Unavailable(String),
+    /// It gave another answer, which says nothing. The text may repeat them too.
     Failed(String),
 }
 
@@ -93,13 +94,18 @@ impl Behind {
     /// Whether a rule asks for this claim, or for a part of it.
     #[must_use]
     pub fn asks_for_claim(&self, name: &str) -> bool {
-        self.0.current_catalogue().traits().asks_for_claim(name)
+        self.0
+            .endpoint()
+            .server
+            .catalogue
+            .traits()
+            .asks_for_claim(name)
     }
 
     /// Whether any call carries a credential of the server's own, so that its API cannot judge the caller.
     #[must_use]
     pub fn uses_own_credentials(&self) -> bool {
-        self.0.current_catalogue().traits().holds_credential
+        self.0.endpoint().server.catalogue.traits().holds_credential
     }
 
     /// Calls the operation of [`checking_with`], with the forwarded headers of this request. The gate is not asked.
@@ -130,12 +136,19 @@ impl Behind {
             }
             // An application that redirects does so to its login page.
             Ending::Answered(status)
-                if (status.is_redirection() || matches!(status.as_u16(), 400 | 401 | 403))
+                if (status.is_redirection()
+                    || matches!(status.as_u16(), 400 | 401 | 403 | 422))
                     && !is_busy(status) =>
             {
                 Checked::Refused(status)
             }
-            _ => Checked::Failed(json::start_within(text, 300)),
+            // Some APIs answer a wrong key with 500, so that is no sign of an outage.
+            Ending::Answered(status)
+                if !is_busy(status) || status == StatusCode::INTERNAL_SERVER_ERROR =>
+            {
+                Checked::Failed(text.into())
+            }
+            _ => Checked::Unavailable(text.into()),
         }
     }
 }

@@ -22,6 +22,8 @@ pages! {
     readme: "README.md",
     protocol: "docs/protocol.md",
     openapi: "docs/openapi.md",
+    callers: "docs/callers.md",
+    program: "docs/program.md",
     access: "docs/access.md",
     asking: "docs/asking.md",
     resources_and_prompts: "docs/resources-and-prompts.md",

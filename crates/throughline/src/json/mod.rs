@@ -15,10 +15,9 @@ pub(crate) use number::{Integer, as_integer, may_be_rounded};
 pub(crate) use path::{Path, Paths, Start};
 pub(crate) use project::{Dropped, Keeper};
 pub(crate) use read::{
-    Kind, Members, duplicate_key, each_element, elements, find_key, first_elements, member,
+    Members, Type, duplicate_key, each_element, elements, find_key, first_elements, member,
     members, members_along, sole_element, string, trimmed,
 };
-#[cfg(feature = "rmcp")]
 pub(crate) use survey::count_values;
 pub(crate) use survey::{nests_deeper_than, strings, survey, without_spaces};
 pub(crate) use tree::{Node, Tree};

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use super::read::{Kind, trimmed};
+use super::read::{Type, trimmed};
 
 /// A larger exponent would expand to more digits than any integer type holds.
 const LARGEST_EXPONENT: usize = 64;
@@ -12,7 +12,7 @@ pub(crate) fn as_integer(number: &str) -> Option<Cow<'_, str>> {
     {
         return Some(number.into());
     }
-    if trimmed(number) != Some(number) || Kind::of(number) != Kind::Number {
+    if trimmed(number) != Some(number) || Type::of(number) != Type::Number {
         return None;
     }
     if !number.contains(['.', 'e', 'E']) {

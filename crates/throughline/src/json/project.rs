@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::{
-    Kind, Path, Paths, Start, are_alike, quote,
+    Path, Paths, Start, Type, are_alike, quote,
     scan::{DEEPEST, Scanner},
     string,
 };
@@ -251,8 +251,8 @@ impl Dropped {
             removed: 0,
         };
         let text = text.trim_ascii();
-        match Kind::of(text) {
-            Kind::Object | Kind::Array => project(&mut dropper, text, &self.at_root(), DEEPEST),
+        match Type::of(text) {
+            Type::Object | Type::Array => project(&mut dropper, text, &self.at_root(), DEEPEST),
             _ => Some(
                 dropper
                     .plain(&self.at_root(), super::trimmed(text)?, DEEPEST)?

@@ -1,5 +1,6 @@
 use std::{borrow::Cow, collections::HashSet};
 
+use super::scan::unquoted;
 use super::scan::{DEEPEST, Scanner};
 
 /// Up to this many keys, comparing each with the others is quicker than hashing them.
@@ -9,7 +10,7 @@ pub(super) const FEW_KEYS: usize = 16;
 pub(crate) type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum Type {
     Null,
     Boolean,
     Number,
@@ -18,7 +19,7 @@ pub(crate) enum Kind {
     Object,
 }
 
-impl Kind {
+impl Type {
     /// The kind of a valid JSON text with no leading white space.
     pub(crate) fn of(text: &str) -> Self {
         match text.as_bytes().first() {
@@ -127,13 +128,6 @@ pub(crate) fn string(text: &str) -> Option<Cow<'_, str>> {
     let string = scanner.whole(Scanner::string)?;
     let start = scanner.space(0);
     scanner.content(start..start + string.len())
-}
-
-pub(super) fn unquoted(string: &str) -> Option<Cow<'_, str>> {
-    if string.as_bytes().contains(&b'\\') {
-        return serde_json::from_str(string).ok().map(Cow::Owned);
-    }
-    string.get(1..string.len() - 1).map(Cow::Borrowed)
 }
 
 pub(crate) fn duplicate_key<'m>(members: &'m Members<'_>) -> Option<&'m str> {

@@ -4,8 +4,6 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::read::unquoted;
-
 /// This is deeper than any limit allows, and still fits well in a worker's stack.
 pub(super) const DEEPEST: usize = 600;
 
@@ -256,6 +254,13 @@ impl<'a> Scanner<'a> {
     fn byte(&self, at: usize) -> Option<u8> {
         self.text.as_bytes().get(at).copied()
     }
+}
+
+pub(super) fn unquoted(string: &str) -> Option<Cow<'_, str>> {
+    if string.as_bytes().contains(&b'\\') {
+        return serde_json::from_str(string).ok().map(Cow::Owned);
+    }
+    string.get(1..string.len() - 1).map(Cow::Borrowed)
 }
 
 #[cfg(test)]

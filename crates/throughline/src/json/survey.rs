@@ -42,7 +42,6 @@ pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
 }
 
 /// Returns an upper bound on the number of JSON values in `text`.
-#[cfg(feature = "rmcp")]
 pub(crate) fn count_values(text: &str) -> usize {
     1 + outside_strings(text)
         .filter(|byte| matches!(byte, b',' | b'[' | b'{'))

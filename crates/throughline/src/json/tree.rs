@@ -8,7 +8,8 @@ use std::{
 };
 
 use super::{
-    read::{FEW_KEYS, Kind, unquoted},
+    read::{FEW_KEYS, Type},
+    scan::unquoted,
     scan::{DEEPEST, Scanner},
 };
 
@@ -89,8 +90,8 @@ impl<'a> Node<'a> {
         &self.tree.text[start as usize..end as usize]
     }
 
-    pub(crate) fn kind(self) -> Kind {
-        Kind::of(self.text())
+    pub(crate) fn kind(self) -> Type {
+        Type::of(self.text())
     }
 
     /// The content of a string, if this is one and it is valid Unicode.

@@ -3,6 +3,8 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
+use crate::lasting::Lasting;
+
 /// Counts the work in flight, and refuses any beyond a limit instead of making it wait. Clones share
 /// the count.
 #[derive(Clone, Debug)]
@@ -19,12 +21,15 @@ pub(crate) struct OwnedPermit(Arc<AtomicUsize>);
 
 impl Quota {
     pub(crate) fn new(limit: usize) -> Self {
-        Self::after(None, limit)
+        Self {
+            taken: Arc::default(),
+            limit,
+        }
     }
 
-    /// A quota that also counts the work that is still in flight under the one that it replaces.
-    pub(crate) fn after(previous: Option<&Self>, limit: usize) -> Self {
-        let taken = previous.map_or_else(Arc::default, |previous| previous.taken.clone());
+    /// A quota that also counts the work that is in flight under those that it replaces at reloads.
+    pub(crate) fn lasting(lasting: &mut Lasting, name: impl Into<String>, limit: usize) -> Self {
+        let taken = lasting.keep(name.into(), Arc::default);
         Self { taken, limit }
     }
 

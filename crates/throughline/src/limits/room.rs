@@ -14,6 +14,8 @@ use std::{
 
 use tokio::sync::Notify;
 
+use crate::lasting::Lasting;
+
 /// A body up to this size is not counted, so an ordinary call never takes the lock.
 const SMALL_BODY_BYTES: usize = 64 << 10;
 
@@ -61,9 +63,8 @@ pub(crate) struct Lease<'a> {
 pub(crate) struct NoRoom;
 
 impl Room {
-    /// A room that also counts what is still held in the one that it replaces.
-    pub(crate) fn after(previous: Option<&Self>, limit: usize) -> Self {
-        let shared = previous.map_or_else(Arc::default, |previous| previous.shared.clone());
+    pub(crate) fn new(limit: usize, lasting: &mut Lasting) -> Self {
+        let shared = lasting.keep((), Arc::default);
         Self { shared, limit }
     }
 
@@ -215,7 +216,7 @@ mod tests {
 
     #[test]
     fn the_longest_stalled_body_gives_way_and_one_in_use_never_does() {
-        let room = Room::after(None, 2 * LARGE);
+        let room = Room::new(2 * LARGE, &mut Lasting::default());
         let [mut first, mut second, mut third] = [(); 3].map(|()| room.for_client());
         first.hold(LARGE).unwrap();
         second.hold(LARGE).unwrap();

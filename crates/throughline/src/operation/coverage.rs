@@ -1,6 +1,5 @@
 /// Which of an operation's guards a dry run can ask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(not(feature = "openapi"), expect(dead_code))]
 pub(crate) enum Coverage {
     /// All of them: the route's layers and the handler's extractors.
     Full,

@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use throughline_base::Network;
 
-use super::Api;
+use super::{Api, Grant, UpstreamOAuth};
 
 /// The bytes that are escaped when text is written into a URL.
 pub(crate) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -75,10 +75,8 @@ impl Delivery {
     }
 
     pub(crate) fn holds_credential(&self) -> bool {
-        let has_client_cert = matches!(
-            &self.destination,
-            Destination::Remote { network, .. } if network.client_cert.is_some()
-        );
+        let has_client_cert = (self.destination.other_server())
+            .is_some_and(|server| server.network.client_cert.is_some());
         let has_secret = self.headers.values().any(HeaderValue::is_sensitive)
             || self.query.values().any(|value| value.is_secret);
         has_secret || has_client_cert || self.destination.gets_tokens()
@@ -91,59 +89,52 @@ pub(crate) enum Destination {
     #[default]
     Application,
     /// The application, in process even if other tools go over HTTP.
-    #[cfg_attr(not(feature = "hub"), expect(dead_code))]
     InProcess,
-    /// Another server, over HTTP. The route's path is appended to `base`.
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
-    Remote {
-        base: Uri,
-        /// Callers' tokens were issued for this server, so their credentials may be forwarded to it.
-        is_same_resource: bool,
-        network: Arc<Network>,
-        #[cfg(feature = "upstream-oauth")]
-        oauth: Option<Arc<super::UpstreamOAuth>>,
-    },
+    Remote(Arc<OtherServer>),
+}
+
+/// Another server, which is reached over HTTP.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OtherServer {
+    /// A route's path is appended to this.
+    pub(crate) base: Uri,
+    /// Callers' tokens were issued for this server, so their credentials may be forwarded to it.
+    pub(crate) is_same_resource: bool,
+    pub(crate) network: Network,
+    pub(crate) oauth: Option<Arc<UpstreamOAuth>>,
 }
 
 impl Destination {
-    /// Whether this server gets OAuth tokens to send there.
-    pub(crate) fn gets_tokens(&self) -> bool {
+    pub(crate) fn other_server(&self) -> Option<&Arc<OtherServer>> {
         match self {
-            #[cfg(feature = "upstream-oauth")]
-            Self::Remote { oauth, .. } => oauth.is_some(),
-            Self::Application | Self::InProcess => false,
-            #[cfg(not(feature = "upstream-oauth"))]
-            Self::Remote { .. } => false,
-        }
-    }
-
-    /// Whether each call gets a token for its own caller, so that the API can judge that caller.
-    pub(crate) fn exchanges_tokens(&self) -> bool {
-        match self {
-            #[cfg(feature = "upstream-oauth")]
-            Self::Remote {
-                oauth: Some(oauth), ..
-            } => oauth.grant == super::Grant::TokenExchange,
-            _ => false,
-        }
-    }
-
-    /// The address of another server, or `None` for the application.
-    pub(crate) fn base(&self) -> Option<&Uri> {
-        match self {
-            Self::Remote { base, .. } => Some(base),
+            Self::Remote(server) => Some(server),
             Self::Application | Self::InProcess => None,
         }
     }
 
+    fn oauth(&self) -> Option<&UpstreamOAuth> {
+        self.other_server()?.oauth.as_deref()
+    }
+
+    /// Whether this server gets OAuth tokens to send there.
+    pub(crate) fn gets_tokens(&self) -> bool {
+        self.oauth().is_some()
+    }
+
+    /// Whether each call gets a token for its own caller, so that the API can judge that caller.
+    pub(crate) fn exchanges_tokens(&self) -> bool {
+        self.oauth()
+            .is_some_and(|oauth| oauth.grant == Grant::TokenExchange)
+    }
+
+    /// The address of another server, or `None` for the application.
+    pub(crate) fn base(&self) -> Option<&Uri> {
+        Some(&self.other_server()?.base)
+    }
+
     pub(crate) fn sees_credentials(&self) -> bool {
-        !matches!(
-            self,
-            Self::Remote {
-                is_same_resource: false,
-                ..
-            }
-        )
+        self.other_server()
+            .is_none_or(|server| server.is_same_resource)
     }
 }
 
@@ -153,7 +144,6 @@ pub(crate) enum Pin {
     /// The router must match the operation's own template.
     #[default]
     Template,
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     Custom(Arc<Judge>),
 }
 

@@ -78,7 +78,6 @@ impl Entry {
 }
 
 /// An operation that a document has, and that the selection leaves out.
-#[cfg_attr(not(feature = "openapi"), allow(dead_code))]
 pub(crate) struct Unselected {
     pub(crate) api: Option<String>,
     pub(crate) method: Method,
@@ -96,7 +95,6 @@ impl Unselected {
 pub(crate) enum Access {
     /// Nothing: only a dry run can tell.
     Unknown,
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     Public,
     SignedIn,
 }
@@ -140,7 +138,6 @@ pub(crate) enum Location {
 
 /// How an array or object is written outside JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "openapi"), expect(dead_code))]
 pub(crate) enum Style {
     /// `a=1&a=2`. An object's members become pairs of their own.
     Exploded,

@@ -2,31 +2,12 @@
 
 use heck::ToSnakeCase;
 use http::HeaderName;
+use throughline_base::header::canonical;
+pub(crate) use throughline_base::header::is_credential;
 
 pub(crate) const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 pub(crate) const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 pub(crate) const TRACESTATE: HeaderName = HeaderName::from_static("tracestate");
-
-/// Servers behind CGI-style gateways read `_` as `-`, so both spellings count.
-fn canonical(name: &HeaderName) -> String {
-    name.as_str().replace('_', "-")
-}
-
-/// Whether a header commonly says who the caller is.
-pub fn is_credential(name: &HeaderName) -> bool {
-    let name = canonical(name);
-    matches!(
-        &*name,
-        "authorization"
-            | "proxy-authorization"
-            | "cookie"
-            | "x-auth-token"
-            | "x-access-token"
-            | "x-user"
-    ) || name.ends_with("api-key")
-        || name.ends_with("apikey")
-        || name.starts_with("x-user-")
-}
 
 /// Whether the words of a header's name suggest a credential. They may be run together in any letter
 /// case, as in `x-authtoken`.

@@ -1,23 +1,45 @@
 use std::fmt;
 
-/// A mistake in the configuration. If the program's remedy is a flag, the mistake has a variant of its
-/// own, so that the program can name that flag in its message.
+/// One mistake that [`Mcp::build`](crate::Mcp::build) has found. `Display` gives its place and the cure.
+///
+/// A mistake whose cure is a call of the builder has a variant of its own, so that a program that is
+/// configured in another way can name its own cure.
 #[derive(Debug)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Problem {
+    /// Calls go over HTTP, and nothing says where to.
+    #[non_exhaustive]
     NoBaseUrl {
+        /// The document's file or address.
         document: String,
+        /// Why its own server address does not do.
         cause: String,
     },
+    /// The filters leave no tool.
+    #[non_exhaustive]
     FilterPassesNothing {
+        /// How many tools they were given.
         tools: usize,
     },
-    /// `values` is a JSON list.
+    /// A rule asks for claims, but none guards some tools that write with the server's credentials.
+    #[non_exhaustive]
     UnguardedWrites {
+        /// The names of those tools.
         tools: String,
+        /// A claim that another rule asks for.
         claim: String,
+        /// Its values, as a JSON list.
         values: String,
     },
+    /// Under [`Mcp::require_claims`](crate::Mcp::require_claims), no rule asks for a claim of some tool.
+    #[non_exhaustive]
+    NoClaimRequired {
+        /// Where the tool comes from.
+        place: String,
+        /// Its name.
+        tool: String,
+    },
+    /// Any other mistake, in words.
     Other(String),
 }
 
@@ -35,6 +57,10 @@ impl fmt::Display for Problem {
             } => write!(
                 f,
                 "a rule asks for claims, but any caller could write with the server's own credentials through {tools}; say who may, as with `.rule(Rule::new(\"writes\").writes(true).claim({claim:?}, {values}))`"
+            ),
+            Self::NoClaimRequired { place, tool } => write!(
+                f,
+                "{place}: anyone with an account could call `{tool}` with the server's own credentials; say who may, with a `Rule::claim` that covers every such tool"
             ),
             Self::Other(message) => f.write_str(message),
         }

@@ -18,6 +18,5 @@ pub(crate) struct Responses {
     /// The fields of a success.
     pub(crate) outline: Option<Outline>,
     /// A response may be a hub's transcript. From any other source, that media type is plain JSON.
-    #[cfg(feature = "hub")]
     pub(crate) are_transcripts: bool,
 }

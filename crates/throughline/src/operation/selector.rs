@@ -40,7 +40,6 @@ impl Reading {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Criterion {
-    #[cfg_attr(not(feature = "openapi"), expect(dead_code))]
     All,
     Api(String),
     Marked,

@@ -1,7 +1,5 @@
 use std::fmt;
 
-use url::Url;
-
 /// How this server gets its tokens for an API, for [`OpenApiTools::oauth`](crate::OpenApiTools::oauth).
 ///
 /// The first call asks for a token, and later calls use it again. It is renewed shortly before it
@@ -9,6 +7,7 @@ use url::Url;
 /// log shows it.
 ///
 /// ```
+/// # #[cfg(feature = "upstream-oauth")] {
 /// use throughline::{OpenApiTools, UpstreamOAuth};
 ///
 /// # let secret = String::new();
@@ -18,8 +17,9 @@ use url::Url;
 ///     .all()
 ///     .base_url("https://shop.example.com/v1")
 ///     .oauth(oauth);
+/// # }
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct UpstreamOAuth {
     pub(crate) grant: Grant,
@@ -32,7 +32,7 @@ pub struct UpstreamOAuth {
     pub(crate) parameters: Vec<(&'static str, String)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Grant {
     ClientCredentials,
     TokenExchange,
@@ -99,29 +99,9 @@ impl UpstreamOAuth {
         self
     }
 
-    /// Whether both would be given the same tokens.
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        // Every field is named, so that the compiler points here when one is added.
-        let Self {
-            grant,
-            token_url,
-            client_id,
-            client_secret,
-            has_secret_in_body,
-            scopes,
-            parameters,
-        } = other;
-        self.grant == *grant
-            && self.token_url == *token_url
-            && self.client_id == *client_id
-            && self.client_secret == *client_secret
-            && self.has_secret_in_body == *has_secret_in_body
-            && self.scopes == *scopes
-            && self.parameters == *parameters
-    }
-
     /// The token endpoint, if the settings are sound.
-    pub(crate) fn endpoint(&self) -> Result<Url, String> {
+    #[cfg(feature = "upstream-oauth")]
+    pub(crate) fn endpoint(&self) -> Result<url::Url, String> {
         let url = throughline_base::url::secure("token_url", &self.token_url)?;
         if self.client_id.is_empty() || self.client_secret.is_empty() {
             return Err("the OAuth client needs both an id and a secret".into());

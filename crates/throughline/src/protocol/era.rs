@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::mirrored;
 use crate::{
-    json::{self, Kind},
+    json::{self, Type},
     server::{CAPABILITIES_KEY, Code, Context, Era, Fault, LEGACY, MODERN, Message, REVISIONS},
 };
 
@@ -54,7 +54,7 @@ pub(crate) fn check_modern(message: &Message<'_>, context: &Context) -> Result<(
     if declared.is_none() {
         return Err(lacks(VERSION_KEY, "a string"));
     }
-    if message.meta(CAPABILITIES_KEY).map(Kind::of) != Some(Kind::Object) {
+    if message.meta(CAPABILITIES_KEY).map(Type::of) != Some(Type::Object) {
         return Err(lacks(CAPABILITIES_KEY, "an object"));
     }
     headers.map_or(Ok(()), |headers| {

@@ -4,7 +4,7 @@ use http::StatusCode;
 
 use crate::{
     access::Challenge,
-    json::{self, Kind, Members},
+    json::{self, Members, Type},
     server::{Code, Fault, Message},
 };
 
@@ -119,7 +119,7 @@ pub(crate) fn parse<'a>(text: &'a str) -> Parsed<'a> {
 
     let object = |parent: &Members<'a>, key, members: Option<Members<'a>>| {
         let is_absent =
-            || json::member(parent, key).is_none_or(|text| Kind::of(text) == Kind::Null);
+            || json::member(parent, key).is_none_or(|text| Type::of(text) == Type::Null);
         let not_an_object = || {
             malformed(
                 id,
@@ -149,9 +149,9 @@ pub(crate) fn progress_token<'a>(message: &Message<'a>) -> Option<&'a str> {
 }
 
 fn is_string_or_integer(text: &str) -> bool {
-    match Kind::of(text) {
-        Kind::String => json::string(text).is_some(),
-        Kind::Number => json::as_integer(text).is_some(),
+    match Type::of(text) {
+        Type::String => json::string(text).is_some(),
+        Type::Number => json::as_integer(text).is_some(),
         _ => false,
     }
 }

@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderName};
 
 use crate::{
     catalogue::Tool,
-    json::{self, Kind},
+    json::{self, Type},
     server::{Code, Context, Fault, Message},
 };
 
@@ -45,7 +45,7 @@ pub(super) fn check_all(
     for (header, value) in values(tool, message.param("arguments")) {
         let (kind, expected) = value.unzip();
         // A client may write the same integer in another way, such as `1e3` for 1000.
-        let is_same_integer = kind == Some(Kind::Number)
+        let is_same_integer = kind == Some(Type::Number)
             && sole_value(headers, header, true)?
                 .is_some_and(|given| json::as_integer(&given) == expected);
         if !is_same_integer {
@@ -59,14 +59,14 @@ pub(super) fn check_all(
 pub(crate) fn values<'a>(
     tool: &'a Tool,
     arguments: Option<&'a str>,
-) -> impl Iterator<Item = (&'a HeaderName, Option<(Kind, Cow<'a, str>)>)> {
+) -> impl Iterator<Item = (&'a HeaderName, Option<(Type, Cow<'a, str>)>)> {
     tool.listing.mirrors.iter().map(move |mirror| {
         let step = |text: &'a str, key: &String| {
             // Binding accepts an object that was sent as a string, and an application may read either of
             // two duplicate keys. Both could hide a value from this check, so in both cases the whole
             // text counts as the value that the header must match.
             let Some(members) = json::members(text) else {
-                return (Kind::of(text) != Kind::Null).then_some(text);
+                return (Type::of(text) != Type::Null).then_some(text);
             };
             if members.iter().filter(|(name, _)| name == key).count() > 1 {
                 Some(text)
@@ -75,10 +75,10 @@ pub(crate) fn values<'a>(
             }
         };
         let text = arguments.and_then(|root| mirror.path.iter().try_fold(root, step));
-        let value = text.and_then(|text| match Kind::of(text) {
-            Kind::Null => None,
-            Kind::String => Some((Kind::String, json::string(text).unwrap_or(text.into()))),
-            Kind::Number => Some((Kind::Number, json::as_integer(text).unwrap_or(text.into()))),
+        let value = text.and_then(|text| match Type::of(text) {
+            Type::Null => None,
+            Type::String => Some((Type::String, json::string(text).unwrap_or(text.into()))),
+            Type::Number => Some((Type::Number, json::as_integer(text).unwrap_or(text.into()))),
             kind => Some((kind, text.into())),
         });
         (&mirror.header, value)

@@ -97,7 +97,6 @@ pub(crate) fn ignored() -> Value {
 
 /// The schema of a field that only the API sets. It is ignored, but a caller who sends it back is
 /// not refused: the field is removed from the request.
-#[cfg(feature = "openapi")]
 pub(crate) fn read_only() -> Value {
     let mut schema = ignored();
     set(&mut schema, "read_only", true);
@@ -110,7 +109,6 @@ pub(crate) fn is_read_only(schema: &Value) -> bool {
 
 /// Marks an object whose document says that it has no other keys than those it lists. A Rust type's
 /// `additionalProperties: false` promises less, because serde also takes aliases that it omits.
-#[cfg(feature = "openapi")]
 pub(crate) fn close(schema: &mut Value) {
     set(schema, "closed", true);
 }
@@ -145,24 +143,20 @@ pub(crate) fn marked<'a>(schema: &'a Value, definitions: &'a Definitions) -> Vec
 /// The mark of a definition that says whether it leads to an ignored field.
 const SUMMARY: &str = "leads_to_ignored";
 
-#[cfg(feature = "openapi")]
 fn set(schema: &mut Value, name: &str, value: bool) {
     if schema.is_object() {
         schema[KEYWORD][name] = value.into();
     }
 }
 
-#[cfg(feature = "openapi")]
 pub(crate) fn name_last(schema: &mut Value) {
     set(schema, "named_last", true);
 }
 
-#[cfg(feature = "openapi")]
 pub(crate) fn keep_description_whole(schema: &mut Value) {
     set(schema, "whole_description", true);
 }
 
-#[cfg(feature = "openapi")]
 pub(super) fn set_summary(definition: &mut Value, leads_to_ignored: bool) {
     set(definition, SUMMARY, leads_to_ignored);
 }

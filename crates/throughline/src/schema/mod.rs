@@ -19,7 +19,6 @@ mod places;
 mod portable;
 mod prose;
 mod size;
-#[cfg(feature = "openapi")]
 mod summary;
 mod types;
 mod view;
@@ -32,7 +31,6 @@ pub(crate) use fold::{fold, how_to_open, is_cut, size};
 pub(crate) use form::{Form, STEPS_TO_KEEP};
 pub(crate) use object::PlainObject;
 pub(crate) use outline::Outline;
-#[cfg(feature = "openapi")]
 pub(crate) use outline::Outliner;
 pub(crate) use output::{NOTES, conforms, for_output, make_room_for_notes};
 pub(crate) use path::at_path;
@@ -40,13 +38,10 @@ pub(crate) use places::{PlaceCache, PlaceRules, TooIntricate};
 pub(crate) use portable::{Inlined, MAY_BE_NULL, Nulls, portable};
 pub(crate) use prose::append_description;
 pub(crate) use size::has_references;
-#[cfg(feature = "openapi")]
 pub(crate) use size::weight;
-#[cfg(feature = "openapi")]
 pub(crate) use summary::summarize;
 pub(crate) use types::Types;
 pub(crate) use view::View;
-#[cfg(feature = "openapi")]
 pub(crate) use walk::holds_one_schema;
 pub(crate) use walk::{Definitions, Object, reachable, target};
 

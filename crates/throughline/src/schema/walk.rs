@@ -40,7 +40,6 @@ pub(super) fn holds_data(keyword: &str) -> bool {
     matches!(holds(keyword), Holds::Data)
 }
 
-#[cfg(feature = "openapi")]
 pub(crate) fn holds_one_schema(keyword: &str) -> bool {
     matches!(holds(keyword), Holds::Schema)
 }

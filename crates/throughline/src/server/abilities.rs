@@ -3,7 +3,7 @@
 use http::{HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
-use super::{Context, Era, Message};
+use super::Message;
 use crate::json;
 
 pub(crate) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -78,7 +78,7 @@ impl Ability {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Abilities(u8);
+pub(crate) struct Abilities(pub(super) u8);
 
 impl Abilities {
     /// Reads the JSON text of a client's capabilities.
@@ -111,26 +111,6 @@ impl Abilities {
     pub(crate) fn into_session_id(self) -> HeaderValue {
         let id = format!("{}.{}", uuid::Uuid::new_v4().simple(), self.0);
         HeaderValue::try_from(id).expect("digits are plain ASCII")
-    }
-
-    pub(super) fn of(request: &Message<'_>, context: &Context) -> Self {
-        let client = context.client;
-        if client.era == Era::Modern {
-            return Self::declared_in(request.meta(CAPABILITIES_KEY).unwrap_or("{}"));
-        }
-        if !client.takes_requests || context.batch.is_some() {
-            return Self::default();
-        }
-        let in_session_id = || {
-            let id = context.headers()?.get(SESSION_HEADER)?.to_str().ok()?;
-            id.split_once('.')?.1.parse().ok().map(Self)
-        };
-        // Where nothing is known, the client is asked, and answers with an error if it cannot be.
-        let Self(bits) = client
-            .abilities
-            .or_else(in_session_id)
-            .unwrap_or(Self(u8::MAX));
-        Self(bits & !(Ability::Tasks as u8))
     }
 
     pub(super) fn has(self, ability: Ability) -> bool {

@@ -2,7 +2,11 @@ use std::sync::Arc;
 
 use http::HeaderMap;
 
-use super::{Abilities, oversight::Notes};
+use super::{
+    Abilities, CAPABILITIES_KEY, Message, SESSION_HEADER,
+    abilities::Ability,
+    trail::{Marks, Trail},
+};
 use crate::{
     access::Caller,
     catalogue::{Catalogue, Tool},
@@ -34,16 +38,16 @@ pub(crate) struct Context {
     pub(crate) caller: Arc<Caller>,
     /// The snapshot that this request reads from start to end.
     pub(crate) catalogue: Arc<Catalogue>,
-    pub(crate) client: Client,
+    pub(crate) client: ClientProfile,
     pub(crate) progress: Progress,
     pub(crate) batch: Option<BatchLimits>,
     /// Present during a call, if the server has an `Oversight`.
-    pub(crate) notes: Option<Arc<Notes>>,
+    pub(crate) trail: Option<Arc<Trail>>,
 }
 
 /// What the client can do. The transport fills in the flags, and the protocol layer the rest.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Client {
+pub(crate) struct ClientProfile {
     pub(crate) is_over_http: bool,
     /// It can be sent notifications while it waits for an answer.
     pub(crate) takes_notifications: bool,
@@ -55,7 +59,7 @@ pub(crate) struct Client {
     pub(crate) revision: Option<&'static str>,
 }
 
-impl Client {
+impl ClientProfile {
     pub(crate) fn speaks(&mut self, era: Era, named: Option<&str>) {
         self.era = era;
         let named = REVISIONS.into_iter().find(|known| Some(*known) == named);
@@ -64,10 +68,16 @@ impl Client {
 }
 
 impl Context {
+    pub(super) fn mark(&self, write: impl FnOnce(&mut Marks)) {
+        if let Some(trail) = &self.trail {
+            trail.mark(write);
+        }
+    }
+
     /// What was looked up in the catalogue, unless a rule keeps its existence from this caller.
     /// The call's record names it either way.
     pub(crate) fn known<'a>(&self, found: Option<&'a Tool>) -> Option<&'a Tool> {
-        self.note_tool(found);
+        self.mark(|marks| marks.tool = found.cloned());
         found.filter(|tool| self.caller.may_know(tool))
     }
 
@@ -106,5 +116,27 @@ impl Context {
     pub(crate) fn headers(&self) -> Option<&HeaderMap> {
         let headers = &self.caller.visitor.headers;
         self.client.is_over_http.then_some(headers)
+    }
+}
+
+impl Abilities {
+    pub(super) fn of(request: &Message<'_>, context: &Context) -> Self {
+        let client = context.client;
+        if client.era == Era::Modern {
+            return Self::declared_in(request.meta(CAPABILITIES_KEY).unwrap_or("{}"));
+        }
+        if !client.takes_requests || context.batch.is_some() {
+            return Self::default();
+        }
+        let in_session_id = || {
+            let id = context.headers()?.get(SESSION_HEADER)?.to_str().ok()?;
+            id.split_once('.')?.1.parse().ok().map(Self)
+        };
+        // Where nothing is known, the client is asked, and answers with an error if it cannot be.
+        let Self(bits) = client
+            .abilities
+            .or_else(in_session_id)
+            .unwrap_or(Self(u8::MAX));
+        Self(bits & !(Ability::Tasks as u8))
     }
 }

@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use super::{
-    Asking, Code, Context, Era, Fault, LISTEN, Listener, Message, Page, Server, list::List,
+    Asking, CallMethod, Code, Context, Era, Fault, Listener, Message, Method, Page, Server,
 };
 use crate::{
     access::{Caller, Challenge},
@@ -33,74 +33,66 @@ impl Server {
         request: &Message<'_>,
         context: &'a Context,
     ) -> Result<Outcome<'a>, Fault> {
-        let offer = context.catalogue.offer();
-        if request.method == "tools/call" && offer.tools && self.oversight.is_none() {
+        let method = Method::of(request, context);
+        if matches!(method, Some(Method::Call(CallMethod::Tool))) && self.oversight.is_none() {
             return self.call_tool(request, context).await;
         }
         // The other methods are boxed together, so that they add nothing to the size of a call's future.
-        Box::pin(self.dispatch_other(request, context)).await
+        Box::pin(self.dispatch_other(method, request, context)).await
     }
 
     async fn dispatch_other<'a>(
         &self,
+        method: Option<Method>,
         request: &Message<'_>,
         context: &'a Context,
     ) -> Result<Outcome<'a>, Fault> {
-        if let Some(method) = as_call(request, context) {
-            return match &self.oversight {
+        match method {
+            Some(Method::Call(method)) => match &self.oversight {
                 Some(oversight) => {
                     Box::pin(self.oversee(oversight, method, request, context)).await
                 }
                 None => self.dispatch_call(method, request, context).await,
-            };
-        }
-        let (era, offer) = (context.client.era, context.catalogue.offer());
-        let list = async |list| self.list(list, request, context).await.map(Outcome::Listed);
-        // Some legacy clients ask for every list, whatever the capabilities say.
-        let is_legacy = era == Era::Legacy;
-        match &*request.method {
-            "server/discover" if !is_legacy => Ok(Outcome::Fixed(self.discovery(context).await)),
-            "initialize" if is_legacy => {
+            },
+            Some(Method::Discover) => Ok(Outcome::Fixed(self.discovery(context).await)),
+            Some(Method::Initialize) => {
                 let requested = request.string_param("protocolVersion")?;
                 Ok(Outcome::Fixed(self.handshake(&requested, context).await))
             }
-            "ping" if is_legacy => Ok(Outcome::Fixed("{}".into())),
-            "tools/list" if offer.tools || is_legacy => list(List::Tools).await,
-            "resources/list" if offer.resources || is_legacy => list(List::Resources).await,
-            "resources/templates/list" if offer.resources || is_legacy => {
-                list(List::Templates).await
+            Some(Method::Ping) => Ok(Outcome::Fixed("{}".into())),
+            Some(Method::List(list)) => {
+                self.list(list, request, context).await.map(Outcome::Listed)
             }
-            "prompts/list" if offer.prompts || is_legacy => list(List::Prompts).await,
-            LISTEN if self.succession.is_some() && !is_legacy => {
+            Some(Method::Listen) if self.succession.is_some() => {
                 let listener = self.subscribe(request, context).await?;
                 Ok(Outcome::Listening(listener.into()))
             }
-            method => {
+            Some(Method::Listen) | None => {
                 // A legacy client would take 404 to mean that its session has ended.
-                let status = if is_legacy {
-                    StatusCode::OK
-                } else {
-                    StatusCode::NOT_FOUND
+                let status = match context.client.era {
+                    Era::Legacy => StatusCode::OK,
+                    Era::Modern => StatusCode::NOT_FOUND,
                 };
-                let message = format!("Method not found: {}", json::excerpt(method));
+                let message = format!("Method not found: {}", json::excerpt(&request.method));
                 Err(Fault::new(status, Code::MethodNotFound, message))
             }
         }
     }
 
-    /// `method` is one that [`as_call`] gave.
     pub(super) async fn dispatch_call(
         &self,
-        method: &str,
+        method: CallMethod,
         request: &Message<'_>,
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
         match method {
-            "tools/call" => self.call_tool(request, context).await,
-            "resources/read" => self.read_resource(request, context).await,
-            "prompts/get" => self.get_prompt(request, context).await,
-            "completion/complete" => self.complete(request, context).await,
-            _ => self.serve_task(request, context).await,
+            CallMethod::Tool => self.call_tool(request, context).await,
+            CallMethod::Resource => self.read_resource(request, context).await,
+            CallMethod::Prompt => self.get_prompt(request, context).await,
+            CallMethod::Completion => self.complete(request, context).await,
+            CallMethod::GetTask | CallMethod::UpdateTask | CallMethod::CancelTask => {
+                self.serve_task(method, request, context).await
+            }
         }
     }
 
@@ -149,24 +141,6 @@ impl Server {
             }
         });
     }
-}
-
-/// The request's method, if it is served and can reach the application. Those are the methods that
-/// are limited, recorded and counted.
-pub(super) fn as_call(request: &Message<'_>, context: &Context) -> Option<&'static str> {
-    let offer = context.catalogue.offer();
-    let has_tasks = offer.tasks && context.client.era == Era::Modern;
-    let calls = [
-        ("tools/call", offer.tools),
-        ("resources/read", offer.resources),
-        ("prompts/get", offer.prompts),
-        ("completion/complete", offer.completions),
-        ("tasks/get", has_tasks),
-        ("tasks/update", has_tasks),
-        ("tasks/cancel", has_tasks),
-    ];
-    let mut served = calls.into_iter().filter(|(_, is_served)| *is_served);
-    served.find_map(|(method, _)| (request.method == method).then_some(method))
 }
 
 impl Outcome<'_> {

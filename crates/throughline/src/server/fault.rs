@@ -2,7 +2,7 @@ use http::StatusCode;
 
 use crate::{
     access::{Busy, Challenge},
-    execute::InvalidArguments,
+    execute::{Ending, InvalidArguments},
 };
 
 /// The error codes of JSON-RPC and of MCP.
@@ -30,6 +30,8 @@ pub(crate) struct Fault {
     pub(crate) data: Option<String>,
     /// The transport sends this instead, if it can still choose the HTTP status.
     pub(crate) challenge: Option<Box<Challenge>>,
+    /// How far the call got, for its record.
+    pub(crate) ending: Ending,
 }
 
 impl Fault {
@@ -40,6 +42,7 @@ impl Fault {
             message: message.into(),
             data: None,
             challenge: None,
+            ending: Ending::Unsent,
         }
     }
 

@@ -15,7 +15,7 @@ use crate::{
 const ENVELOPE_BYTES: usize = 500;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum List {
+pub(crate) enum List {
     #[default]
     Tools,
     Resources,
@@ -141,8 +141,6 @@ impl Server {
         let start = match request.param("cursor") {
             None if has_pages => 0,
             None => return self.list_in_one_page(context).await,
-            // An empty list has always ignored its cursor.
-            Some(_) if all.is_empty() && list != List::Tools => 0,
             Some(_) => {
                 let cursor = request.string_param("cursor")?;
                 match all.binary_search_by(|entry| entry.name().cmp(&cursor)) {

@@ -11,15 +11,15 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{Client, Code, Context, Fault, Line, Message, Server, list::List};
+use super::{ClientProfile, Code, Context, Fault, LISTEN, Line, Message, Server, list::List};
 use crate::{
     access::Caller,
     execute::Progress,
     json,
+    lasting::Lasting,
     limits::{Limits, OwnedPermit, Quota, deadline_after},
 };
 
-pub(crate) const LISTEN: &str = "subscriptions/listen";
 const ID_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 /// The id is kept for as long as the subscription lasts.
 const MOST_ID_BYTES: usize = 256;
@@ -69,17 +69,13 @@ struct Latest {
 }
 
 impl Succession {
-    pub(crate) fn new(is_announced: bool, limits: &Limits, previous: Option<&Self>) -> Self {
-        let (all, half) = (limits.listeners, limits.listeners.div_ceil(2));
+    pub(crate) fn new(is_announced: bool, limits: &Limits, lasting: &mut Lasting) -> Self {
         Self {
             is_announced,
-            latest: previous.map_or_else(watch::Sender::default, |old| old.latest.clone()),
-            listeners: Quota::after(previous.map(|old| &old.listeners), all),
-            guests: Quota::after(previous.map(|old| &old.guests), half),
-            turns: previous.map_or_else(
-                || Semaphore::new(COMPARISONS_AT_ONCE).into(),
-                |old| old.turns.clone(),
-            ),
+            latest: lasting.keep((), watch::Sender::default),
+            listeners: Quota::lasting(lasting, "listeners", limits.listeners),
+            guests: Quota::lasting(lasting, "listening guests", limits.listeners.div_ceil(2)),
+            turns: lasting.keep("comparisons", || Semaphore::new(COMPARISONS_AT_ONCE).into()),
         }
     }
 
@@ -217,7 +213,7 @@ impl Server {
 /// One client that waits for changes. It holds no catalogue, so one that was replaced is freed.
 pub(crate) struct Listener {
     caller: Arc<Caller>,
-    client: Client,
+    client: ClientProfile,
     /// The `_meta` of a modern subscription's messages.
     meta: Option<String>,
     /// Each with the digest of what the client last knew.
@@ -271,7 +267,7 @@ impl Listener {
             client: self.client,
             progress: Progress::default(),
             batch: None,
-            notes: None,
+            trail: None,
         };
         let mut changed = Vec::new();
         for (topic, known) in &mut self.topics {

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use super::Fault;
-use crate::json::{self, Kind, Members};
+use crate::json::{self, Members, Type};
 
 /// A JSON-RPC request, or a notification if it has no id. Its values are the client's own JSON text.
 pub(crate) struct Message<'a> {
@@ -14,7 +14,7 @@ pub(crate) struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub(crate) fn param(&self, key: &str) -> Option<&'a str> {
-        json::member(&self.params, key).filter(|text| Kind::of(text) != Kind::Null)
+        json::member(&self.params, key).filter(|text| Type::of(text) != Type::Null)
     }
 
     pub(crate) fn string_param(&self, key: &str) -> Result<Cow<'a, str>, Fault> {

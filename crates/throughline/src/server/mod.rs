@@ -14,6 +14,7 @@ mod list;
 mod listen;
 mod location;
 mod message;
+mod method;
 pub(crate) mod oversight;
 mod prompts;
 mod resources;
@@ -22,6 +23,7 @@ mod seal;
 mod search;
 mod stand_ins;
 mod tasks;
+mod trail;
 
 use std::sync::Arc;
 
@@ -30,13 +32,14 @@ use throughline_base::OnceAMinute;
 
 pub(crate) use abilities::{Abilities, CAPABILITIES_KEY, SESSION_HEADER};
 pub(crate) use asking::{Asking, Line, Spent, Waiting};
-pub(crate) use context::{Client, Context, Era, LEGACY, MODERN, REVISIONS};
+pub(crate) use context::{ClientProfile, Context, Era, LEGACY, MODERN, REVISIONS};
 pub(crate) use dispatch::Outcome;
 pub(crate) use fault::{Code, Fault};
 pub(crate) use introduction::{Identity, Introduction};
 pub(crate) use list::Page;
-pub(crate) use listen::{LISTEN, Listener, Succession};
+pub(crate) use listen::{Listener, Succession};
 pub(crate) use message::Message;
+pub(crate) use method::{CallMethod, LISTEN, Method};
 pub(crate) use oversight::Oversight;
 pub use oversight::{CallOutcome, CallRecord};
 pub(crate) use seal::{Cipher, NO_CIPHER};
@@ -59,8 +62,6 @@ pub(crate) struct Server {
     pub(crate) lister: Lister,
     pub(crate) executor: Executor,
     pub(crate) cipher: Arc<Cipher>,
-    /// Whether the cipher's key was made up, and so must be handed on at a reload.
-    pub(crate) has_random_key: bool,
     pub(crate) waiting: Arc<Waiting>,
     pub(crate) spent: Arc<Spent>,
     /// Present if this server can be replaced by a reload.
@@ -79,10 +80,10 @@ impl Server {
         let context = Context {
             caller,
             catalogue,
-            client: Client::default(),
+            client: ClientProfile::default(),
             progress: Progress::default(),
             batch: None,
-            notes: None,
+            trail: None,
         };
         if let Some(cause) = context
             .missing_claim()

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use http::StatusCode;
 
-use super::{Asking, CallOutcome, Code, Context, Fault, Message, Server};
+use super::{Asking, Code, Context, Fault, Message, Server};
 use crate::{
     access::Anonymous,
     catalogue::Tool,
@@ -31,6 +31,11 @@ pub(super) enum Ran {
 impl Ran {
     pub(super) fn error(text: impl Into<String>) -> Self {
         Self::Done(ToolResult::error(text).into())
+    }
+
+    /// Ends a call that lacks the user's yes.
+    pub(super) fn declined(text: impl Into<String>) -> Self {
+        Self::Done(Ending::Declined.with_text(text))
     }
 }
 
@@ -59,10 +64,9 @@ impl Server {
             );
             (challenger.for_scopes(scopes), text)
         };
-        context.note_refusal(CallOutcome::Refused);
         Some(Executed {
             challenge: Some(challenge),
-            ..ToolResult::error(text).into()
+            ..Ending::Refused.with_text(text)
         })
     }
 
@@ -124,7 +128,8 @@ impl Server {
             .executor
             .execute(&call.tool.plan, call.arguments, context)
             .await?;
-        call.context.note_ending(&executed);
+        call.context
+            .mark(|marks| marks.ending = Some(executed.ending));
         Ok(executed)
     }
 }
@@ -134,11 +139,16 @@ impl From<Executed> for Fault {
     fn from(executed: Executed) -> Self {
         let code = match executed.ending {
             Ending::Answered(status) if status.is_client_error() => Code::InvalidParams,
-            Ending::Unsent | Ending::Strayed => Code::InvalidParams,
-            Ending::Answered(_) | Ending::Failed => Code::InternalError,
+            Ending::Unsent | Ending::Strayed | Ending::Refused | Ending::Declined => {
+                Code::InvalidParams
+            }
+            Ending::Answered(_) | Ending::Failed | Ending::RateLimited | Ending::Unrecorded => {
+                Code::InternalError
+            }
         };
         Self {
             challenge: executed.challenge.map(Box::new),
+            ending: executed.ending,
             ..Self::new(StatusCode::OK, code, executed.result.first_text())
         }
     }

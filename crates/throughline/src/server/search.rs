@@ -36,7 +36,6 @@ struct Named<'a> {
     path: Option<String>,
 }
 
-#[cfg(feature = "rmcp")]
 impl Context {
     /// Whether a client may call this name.
     pub(crate) fn offers_tool(&self, name: &str) -> bool {

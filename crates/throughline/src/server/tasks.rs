@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Abilities, CallOutcome, Code, Context, Fault, Message, Outcome, Server,
+    Abilities, CallMethod, Code, Context, Fault, Message, Outcome, Server,
     abilities::Ability,
     asking,
     location::location,
@@ -133,6 +133,7 @@ impl Server {
     /// Serves `tasks/get`, `tasks/update` and `tasks/cancel`.
     pub(super) async fn serve_task(
         &self,
+        method: CallMethod,
         request: &Message<'_>,
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
@@ -159,12 +160,12 @@ impl Server {
             context,
         };
 
-        let latest = match (&*request.method, &links.cancel) {
-            ("tasks/get", _) => {
+        let latest = match (method, &links.cancel) {
+            (CallMethod::GetTask, _) => {
                 let poll = self.ask_about(&task, &links.poll, None, call).await?;
                 return self.report(&id, &task, poll, call).await;
             }
-            ("tasks/update", _) => {
+            (CallMethod::UpdateTask, _) => {
                 let answers = json::object(asking::responses(request)?);
                 self.ask_about(&task, &links.poll, Some(answers), call)
                     .await?
@@ -173,8 +174,10 @@ impl Server {
             (_, None) => return Ok(Outcome::Answered("{}".into())),
             (_, Some(cancel)) => {
                 if !context.caller.may_know(cancel) {
-                    context.note_refusal(CallOutcome::Refused);
-                    return Err(Fault::invalid_params("This caller may not do that"));
+                    return Err(Fault {
+                        ending: Ending::Refused,
+                        ..Fault::invalid_params("This caller may not do that")
+                    });
                 }
                 self.check_caller(context, Some(cancel))?;
                 // Once the job has ended, the DELETE would remove what it has made.

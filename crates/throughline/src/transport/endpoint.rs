@@ -14,10 +14,10 @@ use http::{
     header::{ALLOW, CONNECTION, CONTENT_ENCODING, CONTENT_TYPE},
 };
 
-#[cfg(feature = "rmcp")]
-use super::official::{Official, OfficialOptions};
 use super::{
-    builtin, listen,
+    builtin,
+    layer::OtherLayer,
+    listen,
     origin::{self, Origins},
     respond::Accepts,
     unread::drop_if_unread,
@@ -29,53 +29,17 @@ use crate::{
     server::{Abilities, Code, Fault, SESSION_HEADER, Server},
 };
 
-/// The protocol layer that serves HTTP requests.
-#[derive(Default)]
-pub(crate) enum ProtocolLayer {
-    #[default]
-    BuiltIn,
-    #[cfg(feature = "rmcp")]
-    Official(OfficialOptions),
-}
-
 pub(crate) struct Endpoint {
     /// With no trailing slash.
     pub(crate) path: String,
     pub(crate) origins: Origins,
-    metadata: Option<ResourceMetadata>,
+    pub(crate) metadata: Option<ResourceMetadata>,
     pub(crate) server: Arc<Server>,
-    #[cfg(feature = "rmcp")]
-    official: Option<Official>,
+    /// It serves in place of the built-in layer.
+    pub(crate) other_layer: Option<Box<dyn OtherLayer>>,
 }
 
 impl Endpoint {
-    pub(crate) fn new(
-        path: String,
-        origins: Origins,
-        metadata: Option<ResourceMetadata>,
-        layer: ProtocolLayer,
-        server: Server,
-        #[cfg_attr(not(feature = "rmcp"), expect(unused_variables))] previous: Option<&Self>,
-    ) -> Self {
-        let server = Arc::new(server);
-        #[cfg(not(feature = "rmcp"))]
-        let ProtocolLayer::BuiltIn = layer;
-        Self {
-            path,
-            origins,
-            metadata,
-            #[cfg(feature = "rmcp")]
-            official: match layer {
-                ProtocolLayer::BuiltIn => None,
-                ProtocolLayer::Official(options) => {
-                    let previous = previous.and_then(|previous| previous.official.as_ref());
-                    Some(Official::new(options, server.clone(), previous))
-                }
-            },
-            server,
-        }
-    }
-
     pub(crate) fn owns(&self, path: &str) -> bool {
         let path = path.strip_suffix('/').unwrap_or(path);
         path == self.path || self.metadata_at(path).is_some()
@@ -128,11 +92,12 @@ impl Endpoint {
         let mut context = self.server.admit(visitor).await?;
         let headers = &context.caller.visitor.headers;
         if method != Method::POST {
-            #[cfg(feature = "rmcp")]
-            if let Some(official) = &self.official
-                && official.has_sessions
+            if let Some(layer) = self
+                .other_layer
+                .as_ref()
+                .filter(|layer| layer.has_sessions())
             {
-                return Ok(Box::pin(official.serve_session(method, context)).await);
+                return Ok(layer.serve_session(method, context).await);
             }
             if listen::is_asked_for(&self.server, &method, &context) {
                 let listening = Box::pin(listen::serve(&self.server, context));
@@ -168,10 +133,11 @@ impl Endpoint {
             }
             response
         };
-        #[cfg(feature = "rmcp")]
-        if let Some(official) = &self.official {
-            let answering = Box::pin(official.post(&body, text, context, accepts));
-            return answering.await.map(add_session_id);
+        if let Some(layer) = &self.other_layer {
+            return layer
+                .post(&body, text, context, accepts)
+                .await
+                .map(add_session_id);
         }
         let response = builtin::post(&self.server, text, context, accepts).await;
         Ok(add_session_id(response))

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod endpoint;
+mod layer;
 mod listen;
 #[cfg(feature = "rmcp")]
 mod official;
@@ -10,7 +11,8 @@ mod respond;
 mod stdio;
 mod unread;
 
-pub(crate) use endpoint::{Endpoint, ProtocolLayer};
+pub(crate) use endpoint::Endpoint;
+pub(crate) use layer::LayerOptions;
 #[cfg(feature = "rmcp")]
 pub(crate) use official::OfficialOptions;
 pub(crate) use origin::Origins;

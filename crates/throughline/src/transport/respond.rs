@@ -29,7 +29,7 @@ pub(super) fn comment() -> Bytes {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Accepts {
+pub(crate) struct Accepts {
     pub(super) json: bool,
     pub(super) events: bool,
 }

@@ -13,6 +13,7 @@ mod hubs;
 mod import_order;
 #[cfg(feature = "jwt")]
 mod jwt;
+mod manual_links;
 mod offers;
 #[cfg(feature = "rmcp")]
 mod official_sdk;

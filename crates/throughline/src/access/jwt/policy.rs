@@ -8,7 +8,7 @@ use throughline_base::{
     url,
 };
 
-use super::refusal::{Flaw, Refusal};
+use super::refusal::{Flaw, TokenFlaw};
 use crate::access::Principal;
 
 /// How far the issuer's clock may differ from ours, in seconds.
@@ -82,32 +82,32 @@ impl Policy {
     }
 
     /// `claims` have passed [`Self::validation`].
-    pub(super) fn admit(&self, token: &str, claims: Claims) -> Result<Principal, Refusal> {
+    pub(super) fn admit(&self, token: &str, claims: Claims) -> Result<Principal, TokenFlaw> {
         let client = CLIENT_CLAIMS.iter().find_map(|name| claims.get(*name));
         let is_known = |client: &Value| self.client_ids.iter().any(|id| client == id);
         if !self.client_ids.is_empty() && !client.is_some_and(is_known) {
-            return Err(Refusal::Invalid(Flaw::Client));
+            return Err(TokenFlaw::Invalid(Flaw::Client));
         }
         let granted = self.granted_scopes(&claims);
         if !self.scopes.iter().all(|scope| granted.contains(scope)) {
-            return Err(Refusal::Scopes(self.scopes.join(" ")));
+            return Err(TokenFlaw::Scopes(self.scopes.join(" ")));
         }
         let principal = Principal::new(self.subject(token, &claims));
         Ok(principal.with_scopes(granted).with_claims(claims))
     }
 
     /// What a refused token should have had, for the operator. It is all from the settings.
-    pub(super) fn expectation(&self, refusal: &Refusal) -> Option<String> {
+    pub(super) fn expectation(&self, refusal: &TokenFlaw) -> Option<String> {
         let (key, value) = match (refusal, &self.audience) {
-            (Refusal::Invalid(Flaw::Issuer | Flaw::Signature), _) => {
+            (TokenFlaw::Invalid(Flaw::Issuer | Flaw::Signature), _) => {
                 ("issuer", self.issuer.clone())
             }
-            (Refusal::Invalid(Flaw::Audience | Flaw::MissingClaim), Some(audience)) => {
+            (TokenFlaw::Invalid(Flaw::Audience | Flaw::MissingClaim), Some(audience)) => {
                 ("audience", audience.clone())
             }
-            (Refusal::Invalid(Flaw::Audience), None) => ("resource", self.resource().to_owned()),
-            (Refusal::Invalid(Flaw::Client), _) => ("client_ids", self.client_ids.join(", ")),
-            (Refusal::Scopes(scopes), _) => ("scopes", scopes.clone()),
+            (TokenFlaw::Invalid(Flaw::Audience), None) => ("resource", self.resource().to_owned()),
+            (TokenFlaw::Invalid(Flaw::Client), _) => ("client_ids", self.client_ids.join(", ")),
+            (TokenFlaw::Scopes(scopes), _) => ("scopes", scopes.clone()),
             _ => return None,
         };
         Some(format!("; `{key}` expects `{value}`"))

@@ -7,14 +7,14 @@ use jsonwebtoken::errors::ErrorKind;
 const LACKS_SCOPE: &str = "the token lacks a scope";
 
 #[derive(Debug)]
-pub(super) enum Refusal {
+pub(super) enum TokenFlaw {
     Missing,
     Invalid(Flaw),
     Scopes(String),
     NoKeys,
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for TokenFlaw {
     fn into_response(self) -> Response {
         let (status, challenge, reason) = match self {
             Self::Missing => (
@@ -84,7 +84,7 @@ impl Flaw {
     }
 }
 
-impl Refusal {
+impl TokenFlaw {
     /// What the operator is told. It has nothing that a caller sent.
     pub(super) fn reason(&self) -> Option<&'static str> {
         match self {

@@ -18,7 +18,7 @@ use throughline_base::{
 use super::{
     keys::{Key, Keys},
     policy::{CLOCK_SKEW, Policy},
-    refusal::{Flaw, Refusal},
+    refusal::{Flaw, TokenFlaw},
 };
 use crate::access::{OAuth, Principal};
 
@@ -81,16 +81,16 @@ impl fmt::Debug for Verifier {
 }
 
 impl Checks {
-    async fn identify(&self, headers: &HeaderMap) -> Result<Principal, Refusal> {
+    async fn identify(&self, headers: &HeaderMap) -> Result<Principal, TokenFlaw> {
         match presented(headers) {
             Presented::Bearer(token) => self.verify(token).await,
-            Presented::Several => Err(Refusal::Invalid(Flaw::SeveralHeaders)),
+            Presented::Several => Err(TokenFlaw::Invalid(Flaw::SeveralHeaders)),
             // RFC 6750 treats another scheme, such as Basic, as if no token had been sent.
-            Presented::Nothing | Presented::Other => Err(Refusal::Missing),
+            Presented::Nothing | Presented::Other => Err(TokenFlaw::Missing),
         }
     }
 
-    fn log(&self, refusal: &Refusal) {
+    fn log(&self, refusal: &TokenFlaw) {
         if let Some(reason) = refusal.reason().filter(|reason| self.log.is_due(reason)) {
             let expected = self.policy.expectation(refusal).unwrap_or_default();
             tracing::warn!(
@@ -100,7 +100,7 @@ impl Checks {
     }
 
     /// A token's signature is checked once, and not again until it expires or its key is withdrawn.
-    async fn verify(&self, token: &str) -> Result<Principal, Refusal> {
+    async fn verify(&self, token: &str) -> Result<Principal, TokenFlaw> {
         if let Some(known) = self.accepted.get(token) {
             if get_current_timestamp() <= known.good_until && self.keys.trusts(&known.key) {
                 return Ok(known.principal);
@@ -113,10 +113,10 @@ impl Checks {
         Ok(principal)
     }
 
-    async fn check(&self, token: &str) -> Result<Accepted, Refusal> {
+    async fn check(&self, token: &str) -> Result<Accepted, TokenFlaw> {
         let header =
-            jsonwebtoken::decode_header(token).map_err(|_| Refusal::Invalid(Flaw::Format))?;
-        let keys = self.keys.fitting(&header).await.ok_or(Refusal::NoKeys)?;
+            jsonwebtoken::decode_header(token).map_err(|_| TokenFlaw::Invalid(Flaw::Format))?;
+        let keys = self.keys.fitting(&header).await.ok_or(TokenFlaw::NoKeys)?;
 
         let validation = self.policy.validation(header.alg);
         let decode = |key: Arc<Key>| match jsonwebtoken::decode::<Map<String, Value>>(
@@ -128,8 +128,8 @@ impl Checks {
             outcome => Some((key, outcome)),
         };
         let signed = keys.into_iter().find_map(decode);
-        let (key, decoded) = signed.ok_or(Refusal::Invalid(Flaw::Signature))?;
-        let decoded = decoded.map_err(|error| Refusal::Invalid(Flaw::of(error.kind())))?;
+        let (key, decoded) = signed.ok_or(TokenFlaw::Invalid(Flaw::Signature))?;
+        let decoded = decoded.map_err(|error| TokenFlaw::Invalid(Flaw::of(error.kind())))?;
         let expiry = decoded.claims.get("exp").and_then(Value::as_f64);
         Ok(Accepted {
             good_until: (expiry.unwrap_or_default() as u64).saturating_add(CLOCK_SKEW),

@@ -1,15 +1,15 @@
 //! Rules: who may use many tools at once, and which options those tools share. They are applied while
 //! a catalogue is built, so they are part of its snapshot.
 
-mod application;
 mod options;
+mod ruling;
 
 use std::sync::Arc;
 
 use http::Method;
 use serde_json::Value;
 
-pub(super) use application::Application;
+pub(super) use ruling::Ruling;
 
 use crate::operation::{Criterion, Demands, PathPattern, Selector, ToolOptions};
 
@@ -161,11 +161,11 @@ impl Rule {
         self
     }
 
-    /// Lets the rule as a whole match nothing. A part that matches nothing is still an error, which
-    /// ends with `advice`. For the `throughline` program. Not a public API.
-    #[doc(hidden)]
-    pub fn __while_incomplete(mut self, advice: String) -> Self {
-        self.advice_while_incomplete = Some(advice);
+    /// Says that a document which the rule may cover is missing for now, while others are served. The
+    /// rule as a whole may then match nothing. If it restricts its tools, a part of it that matches
+    /// nothing is still an error, which ends with `advice`.
+    pub fn while_incomplete(mut self, advice: impl Into<String>) -> Self {
+        self.advice_while_incomplete = Some(advice.into());
         self
     }
 

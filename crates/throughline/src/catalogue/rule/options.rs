@@ -10,11 +10,6 @@ pub(super) fn check(options: &ToolOptions) -> Result<(), String> {
     let is_personal =
         |(_, change): &(_, _)| matches!(change, Change::Include | Change::Override(_));
     let for_one_tool = [
-        ("`name`", options.name.is_some()),
-        ("`title`", options.title.is_some()),
-        ("`description`", options.description.is_some()),
-        ("`flatten`", options.flatten.is_some()),
-        ("`content_type`", options.content_type.is_some()),
         ("`header` or `cookie`", !options.added.is_empty()),
         ("`shape`", options.shape.is_some()),
         ("`output`", options.output.is_some()),
@@ -27,7 +22,15 @@ pub(super) fn check(options: &ToolOptions) -> Result<(), String> {
             !options.publishing.is_plain(),
         ),
     ];
-    if let Some((option, _)) = for_one_tool.iter().find(|(_, is_given)| *is_given) {
+    let other = for_one_tool
+        .iter()
+        .find(|(_, is_given)| *is_given)
+        .map(|(option, _)| option.to_string());
+    if let Some(option) = options
+        .plain_for_one_tool()
+        .map(|name| format!("`{name}`"))
+        .or(other)
+    {
         return Err(format!("{option} describes one tool; give it to that tool"));
     }
     if options.timeout.is_some_and(|timeout| timeout.is_zero()) {
@@ -39,41 +42,18 @@ pub(super) fn check(options: &ToolOptions) -> Result<(), String> {
 
 /// Whether a tool that lacks these options would do or show more than one that has them.
 pub(super) fn restricts(options: &ToolOptions) -> bool {
-    options.confirm == Some(true)
-        || options.read_only == Some(false)
-        || options.destructive == Some(true)
-        || !(options.keep.is_empty() && options.drop.is_empty() && options.changes.is_empty())
+    options.plain_restricts() || !options.keep.is_empty() || !options.changes.is_empty()
 }
 
 /// What the rules say together, but for their changes to arguments. Where they disagree, the more
 /// careful value holds. Nor can they loosen the tool's `own` confirmation, time or `keep`.
 pub(super) fn combined(rules: &[&ToolOptions], own: &ToolOptions) -> Result<ToolOptions, String> {
-    let each = || rules.iter().copied();
-    let hint = |read: fn(&ToolOptions) -> Option<bool>, careful: bool| {
-        each()
-            .filter_map(read)
-            .max_by_key(|value| *value == careful)
-    };
+    let keep = (rules.iter()).try_fold(own.keep.clone(), |kept, rule| {
+        kept_by_both(&kept, &rule.keep)
+    })?;
     Ok(ToolOptions {
-        read_only: hint(|options| options.read_only, false),
-        destructive: hint(|options| options.destructive, true),
-        idempotent: hint(|options| options.idempotent, false),
-        open_world: hint(|options| options.open_world, true),
-        confirm: each()
-            .chain([own])
-            .filter_map(|options| options.confirm)
-            .max(),
-        timeout: each()
-            .chain([own])
-            .filter_map(|options| options.timeout)
-            .min(),
-        always_list: hint(|options| options.always_list, true).filter(|is_listed| *is_listed),
-        keywords: each().flat_map(|rule| rule.keywords.clone()).collect(),
-        keep: each().try_fold(own.keep.clone(), |kept, rule| {
-            kept_by_both(&kept, &rule.keep)
-        })?,
-        is_kept_by_rule: each().any(|rule| !rule.keep.is_empty()),
-        drop: each().flat_map(|rule| rule.drop.clone()).collect(),
-        ..ToolOptions::default()
+        keep,
+        is_kept_by_rule: rules.iter().any(|rule| !rule.keep.is_empty()),
+        ..ToolOptions::plain_of_rules(rules, own)
     })
 }

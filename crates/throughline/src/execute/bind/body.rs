@@ -5,14 +5,13 @@ use std::{borrow::Cow, cell::LazyCell, collections::HashSet, rc::Rc};
 use http::HeaderValue;
 
 use super::{
-    Values, binary, blame,
-    fault::Fault,
-    free_keys, label,
+    Values, binary, blame, free_keys, label,
+    misfit::Misfit,
     multipart::Multipart,
     style::{self, Pairs, escape_form},
 };
 use crate::{
-    json::{self, Kind, Tree},
+    json::{self, Tree, Type},
     operation::{Encoding, FieldEncoding, Location, Style},
     plan::{BodyPlan, Field, RequestPlan},
     schema::{PlaceCache, PlaceRules, Types},
@@ -27,14 +26,14 @@ struct Member<'a, 't> {
 }
 
 impl<'a> Member<'a, '_> {
-    fn blame(&self, fault: Fault) -> String {
+    fn blame(&self, fault: Misfit) -> String {
         match self.field.location {
             Location::WholeBody => fault.under_key(&self.key).of(self.field),
             _ => fault.of(self.field),
         }
     }
 
-    fn place(&self, places: &mut PlaceCache<'a>) -> Result<Option<Rc<PlaceRules<'a>>>, Fault> {
+    fn place(&self, places: &mut PlaceCache<'a>) -> Result<Option<Rc<PlaceRules<'a>>>, Misfit> {
         let place = places.root(&self.field.schema)?;
         if self.field.location == Location::WholeBody {
             Ok(places.member(&place, place.position(&self.key))?)
@@ -104,7 +103,7 @@ pub(super) fn encode<'a>(
 fn object<'a, 't>(field: &'a Field, text: &'t str) -> Result<(&'a Field, Tree<'t>), String> {
     let tree = Tree::parse(text).filter(|tree| {
         let root = tree.root();
-        root.kind() == Kind::Object && root.members().all(|(key, _)| key.string().is_some())
+        root.kind() == Type::Object && root.members().all(|(key, _)| key.string().is_some())
     });
     let tree = tree.ok_or_else(|| format!("`{}` must be of type object", label(field)))?;
     Ok((field, tree))
@@ -122,12 +121,12 @@ fn form<'a, 't>(
         fields.map(|field| &*field.wire).collect::<HashSet<_>>()
     });
     let mut pairs = Pairs::new("&", escape_form);
-    for member in members.filter(|member| Kind::of(member.text) != Kind::Null) {
+    for member in members.filter(|member| Type::of(member.text) != Type::Null) {
         let encoding = body_plan.field_encodings.get(&*member.key);
         let style = encoding.and_then(|own| own.style).unwrap_or(usual);
         let mut add = || {
             // The keys of an exploded object become fields of the form, and could name hidden ones.
-            if style == Style::Exploded && Kind::of(member.text) == Kind::Object {
+            if style == Style::Exploded && Type::of(member.text) == Type::Object {
                 let place = member.place(places)?;
                 if member.field.argument().is_some() {
                     free_keys::refuse_method_override(member.text, place.as_deref())?;
@@ -169,7 +168,7 @@ fn add_parts<'a>(
     member: &Member<'a, '_>,
     encoding: &FieldEncoding,
     places: &mut PlaceCache<'a>,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     let Member { key, text, .. } = member;
     let file = match member.place(places)? {
         Some(place) if place.is_file => Some(place),
@@ -187,13 +186,13 @@ fn add_parts<'a>(
             body.add_value(key, text, &encoding.media_types)
         }
     };
-    let added = match (Kind::of(text), encoding.style) {
-        (Kind::Null, _) => Ok(()),
-        (Kind::Array, style) if file.is_some() || matches!(style, None | Some(Style::Exploded)) => {
+    let added = match (Type::of(text), encoding.style) {
+        (Type::Null, _) => Ok(()),
+        (Type::Array, style) if file.is_some() || matches!(style, None | Some(Style::Exploded)) => {
             let tree = style::parse(text)?;
             style::parts(tree.root()).try_for_each(|(_, value)| add(value.text()))
         }
-        (Kind::Array, Some(style)) if style != Style::Json => {
+        (Type::Array, Some(style)) if style != Style::Json => {
             body.add_text(key, &style::single(key, text, style, |text| text.into())?)
         }
         _ => add(text),

@@ -6,9 +6,9 @@
 
 use std::{borrow::Cow, rc::Rc};
 
-use super::{fault::Fault, free_keys, hidden, label};
+use super::{free_keys, hidden, label, misfit::Misfit};
 use crate::{
-    json::{self, Kind, Node, Tree},
+    json::{self, Node, Tree, Type},
     operation::Encoding,
     plan::{BodyPlan, Field, RequestPlan},
     schema::{PlaceCache, PlaceRules, Types, marks, reachable},
@@ -27,19 +27,19 @@ pub(super) fn argument<'a, 't>(
     depth: usize,
     omitted: &mut Vec<String>,
 ) -> Result<Cow<'t, str>, String> {
-    let conformed = match Kind::of(text) {
-        Kind::Null | Kind::Boolean => Ok(text.into()),
-        Kind::Number if is_integer_only(field.types) => {
+    let conformed = match Type::of(text) {
+        Type::Null | Type::Boolean => Ok(text.into()),
+        Type::Number if is_integer_only(field.types) => {
             Ok(json::as_integer(text).unwrap_or(text.into()))
         }
-        Kind::Number => Ok(text.into()),
-        Kind::String if field.types.has(Types::STRING) => Ok(text.into()),
+        Type::Number => Ok(text.into()),
+        Type::String if field.types.has(Types::STRING) => Ok(text.into()),
         // Outside JSON, the application could not see that the type is wrong. It would read the
         // elements or members as another value, or as other parameters.
-        Kind::Array | Kind::Object if !allows(field.types, text) && is_spelled_out(plan, field) => {
+        Type::Array | Type::Object if !allows(field.types, text) && is_spelled_out(plan, field) => {
             Err(mismatch(field.types))
         }
-        Kind::String | Kind::Array | Kind::Object => {
+        Type::String | Type::Array | Type::Object => {
             let is_merge_patch = plan.body.as_ref().is_some_and(|body| body.is_merge_patch);
             let rules = Rules {
                 is_strict: is_strict(plan, field),
@@ -63,7 +63,7 @@ pub(super) fn constant(
     text: &str,
     depth: usize,
 ) -> Result<(), String> {
-    if !allows(field.types, text) && Kind::of(text) != Kind::Null {
+    if !allows(field.types, text) && Type::of(text) != Type::Null {
         return Err(mismatch(field.types).of(field));
     }
     let mut places = PlaceCache::new(&plan.definitions, text.len());
@@ -116,9 +116,9 @@ fn whole<'a, 't>(
     rules: Rules,
     depth: usize,
     omitted: &mut Vec<String>,
-) -> Result<Cow<'t, str>, Fault> {
+) -> Result<Cow<'t, str>, Misfit> {
     let place = places.root(&field.schema)?;
-    if place.is_opaque && !rules.is_strict && matches!(Kind::of(text), Kind::Array | Kind::Object) {
+    if place.is_opaque && !rules.is_strict && matches!(Type::of(text), Type::Array | Type::Object) {
         return Ok(text.into());
     }
     let room = text.len() * MOST_GROWTH + SLACK;
@@ -144,14 +144,14 @@ fn whole<'a, 't>(
 }
 
 fn allows(types: Types, text: &str) -> bool {
-    types.has(match Kind::of(text) {
-        Kind::Null => Types::NULL,
-        Kind::Boolean => Types::BOOLEAN,
-        Kind::Number if json::Integer::of(text).is_some() => Types::INTEGER,
-        Kind::Number => Types::NUMBER,
-        Kind::String => Types::STRING,
-        Kind::Array => Types::ARRAY,
-        Kind::Object => Types::OBJECT,
+    types.has(match Type::of(text) {
+        Type::Null => Types::NULL,
+        Type::Boolean => Types::BOOLEAN,
+        Type::Number if json::Integer::of(text).is_some() => Types::INTEGER,
+        Type::Number => Types::NUMBER,
+        Type::String => Types::STRING,
+        Type::Array => Types::ARRAY,
+        Type::Object => Types::OBJECT,
     })
 }
 
@@ -165,10 +165,10 @@ fn is_plain_integer(number: &str) -> bool {
         .any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
-fn mismatch(types: Types) -> Fault {
+fn mismatch(types: Types) -> Misfit {
     match types.without_null() {
-        Types::NONE => Fault::new("takes no value"),
-        types => Fault::new(format!("must be of type {types}")),
+        Types::NONE => Misfit::new("takes no value"),
+        types => Misfit::new(format!("must be of type {types}")),
     }
 }
 
@@ -194,11 +194,11 @@ struct Writer<'p, 'a> {
 }
 
 impl<'a> Writer<'_, 'a> {
-    fn text(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Fault> {
-        if !matches!(Kind::of(text), Kind::Array | Kind::Object) {
+    fn text(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Misfit> {
+        if !matches!(Type::of(text), Type::Array | Type::Object) {
             return self.scalar(text, expected, depth);
         }
-        let tree = Tree::parse(text).ok_or_else(Fault::not_json)?;
+        let tree = Tree::parse(text).ok_or_else(Misfit::not_json)?;
         self.value(tree.root(), expected, depth)
     }
 
@@ -207,39 +207,39 @@ impl<'a> Writer<'_, 'a> {
         node: Node<'_>,
         expected: &Expected<'a>,
         depth: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Misfit> {
         let place = &expected.place;
         match node.kind() {
             // serde can read a struct from an array of its fields, which would include hidden ones.
-            Kind::Array
+            Type::Array
                 if !place.types.has(Types::ARRAY)
                     && (self.rules.is_strict
                         || (self.rules.has_rust_types && !place.is_opaque)) =>
             {
                 Err(hidden::positional_form())
             }
-            Kind::Array | Kind::Object if place.is_opaque && !self.rules.is_strict => {
+            Type::Array | Type::Object if place.is_opaque && !self.rules.is_strict => {
                 self.out.push_str(node.text());
                 Ok(())
             }
-            Kind::Array | Kind::Object if depth == 0 => Err(Fault::new("is nested too deeply")),
-            Kind::Array => {
+            Type::Array | Type::Object if depth == 0 => Err(Misfit::new("is nested too deeply")),
+            Type::Array => {
                 // A merge patch replaces an array as a whole, so a null inside one removes nothing.
                 let is_merge_patch = std::mem::take(&mut self.rules.is_merge_patch);
                 self.array(node, expected, depth - 1)?;
                 self.rules.is_merge_patch = is_merge_patch;
                 Ok(())
             }
-            Kind::Object => self.object(node, expected, depth - 1),
+            Type::Object => self.object(node, expected, depth - 1),
             _ => self.scalar(node.text(), expected, depth),
         }
     }
 
-    fn scalar(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Fault> {
+    fn scalar(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Misfit> {
         let types = expected.place.types;
-        match Kind::of(text) {
-            Kind::String if !types.has(Types::STRING) => return self.decode(text, expected, depth),
-            Kind::Number if is_integer_only(types) && !is_plain_integer(text) => {
+        match Type::of(text) {
+            Type::String if !types.has(Types::STRING) => return self.decode(text, expected, depth),
+            Type::Number if is_integer_only(types) && !is_plain_integer(text) => {
                 match json::Integer::of(text) {
                     Some(integer) => integer.write(&mut self.out),
                     None => self.out.push_str(text),
@@ -248,7 +248,7 @@ impl<'a> Writer<'_, 'a> {
             _ => self.out.push_str(text),
         }
         if self.out.len() > self.longest_output {
-            return Err(Fault::new(
+            return Err(Misfit::new(
                 "makes the request too large once exponents are spelled out; write integers in plain digits",
             ));
         }
@@ -256,17 +256,17 @@ impl<'a> Writer<'_, 'a> {
     }
 
     /// Writes the value that a string holds, where the schema allows no string.
-    fn decode(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Fault> {
+    fn decode(&mut self, text: &str, expected: &Expected<'a>, depth: usize) -> Result<(), Misfit> {
         self.decoding_left = self.decoding_left.checked_sub(text.len()).ok_or_else(|| {
-            Fault::new("has too many strings inside strings; send objects and arrays unquoted")
+            Misfit::new("has too many strings inside strings; send objects and arrays unquoted")
         })?;
         let types = expected.place.types;
         let content = json::string(text).unwrap_or_default();
         let inner = json::trimmed(&content)
-            .filter(|inner| Kind::of(inner) != Kind::Null && allows(types, inner))
+            .filter(|inner| Type::of(inner) != Type::Null && allows(types, inner))
             .ok_or_else(|| mismatch(types))?;
         if json::nests_deeper_than(inner, depth) {
-            return Err(Fault::new("is nested too deeply"));
+            return Err(Misfit::new("is nested too deeply"));
         }
         self.text(inner, expected, depth)
     }
@@ -276,7 +276,7 @@ impl<'a> Writer<'_, 'a> {
         node: Node<'_>,
         expected: &Expected<'a>,
         depth: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Misfit> {
         self.is_ambiguous |= expected.place.most_properties > 0;
         self.out.push('[');
         for (index, element) in node.elements().enumerate() {
@@ -300,13 +300,13 @@ impl<'a> Writer<'_, 'a> {
         node: Node<'_>,
         expected: &Expected<'a>,
         depth: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Misfit> {
         let expected = self.chosen_variant(node, expected)?;
         self.out.push('{');
         let start = self.out.len();
         for (quoted, member) in node.members() {
             let key = quoted.string();
-            let key = key.ok_or_else(|| Fault::new("has a key that is not valid Unicode"))?;
+            let key = key.ok_or_else(|| Misfit::new("has a key that is not valid Unicode"))?;
             let place = &expected.place;
             let position = place.position(&key);
             if !self.rules.is_constant && position.is_some_and(|at| place.is_read_only(at)) {
@@ -314,7 +314,7 @@ impl<'a> Writer<'_, 'a> {
             }
             let inner = self.member(&expected, &key, position)?;
             let is_absent = |inner: &Expected<'_>| match member.kind() {
-                Kind::Null => !self.rules.is_merge_patch && !inner.place.types.has(Types::NULL),
+                Type::Null => !self.rules.is_merge_patch && !inner.place.types.has(Types::NULL),
                 _ => {
                     is_blank(member.text(), inner.place.types)
                         && !self.rules.is_constant
@@ -363,11 +363,11 @@ impl<'a> Writer<'_, 'a> {
         &mut self,
         object: Node<'_>,
         Expected { place, wider }: &Expected<'a>,
-    ) -> Result<Expected<'a>, Fault> {
+    ) -> Result<Expected<'a>, Misfit> {
         let mut chosen = place.clone();
         if self.rules.is_strict {
             if let Some(key) = object.duplicate_key() {
-                return Err(Fault::new("is given twice; give it once").under_key(&key));
+                return Err(Misfit::new("is given twice; give it once").under_key(&key));
             }
             chosen = self.places.narrow(place, object)?;
             self.is_ambiguous |= !chosen.is_unambiguous;
@@ -385,7 +385,7 @@ impl<'a> Writer<'_, 'a> {
         outer: &Expected<'a>,
         key: &str,
         position: Option<usize>,
-    ) -> Result<Option<Expected<'a>>, Fault> {
+    ) -> Result<Option<Expected<'a>>, Misfit> {
         let own = self.places.member(&outer.place, position)?;
         let Some(all) = &outer.wider else {
             return Ok(own.map(|place| Expected { place, wider: None }));
@@ -404,7 +404,7 @@ impl<'a> Writer<'_, 'a> {
     }
 }
 
-fn unknown_field(place: &PlaceRules<'_>) -> Fault {
+fn unknown_field(place: &PlaceRules<'_>) -> Misfit {
     let shown = place
         .properties()
         .filter(|(_, schema)| !marks::is_ignored(schema));
@@ -416,7 +416,7 @@ fn unknown_field(place: &PlaceRules<'_>) -> Fault {
     } else {
         accepted.join(", ")
     };
-    Fault::new(format!(
+    Misfit::new(format!(
         "is not an accepted field; the accepted ones are {accepted}"
     ))
 }

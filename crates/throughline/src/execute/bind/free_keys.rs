@@ -3,9 +3,9 @@
 
 use std::collections::HashSet;
 
-use super::{fault::Fault, hidden::could_set_hidden_field, style};
+use super::{hidden::could_set_hidden_field, misfit::Misfit, style};
 use crate::{
-    json::{self, Kind, Tree},
+    json::{self, Tree, Type},
     operation::{Encoding, Location, Style},
     plan::{Field, RequestPlan},
     schema::{PlaceCache, PlaceRules, marks, reachable},
@@ -17,9 +17,9 @@ pub(super) fn check<'a>(
     field: &'a Field,
     text: &str,
     places: &mut PlaceCache<'a>,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     let is_text = match (field.location, &plan.body) {
-        _ if Kind::of(text) != Kind::Object => return Ok(()),
+        _ if Type::of(text) != Type::Object => return Ok(()),
         (Location::Query, _) if field.style == Style::Exploded => true,
         (Location::WholeBody, Some(body)) => body.encoding != Encoding::Json,
         _ => return Ok(()),
@@ -36,7 +36,7 @@ pub(super) fn check<'a>(
 pub(super) fn refuse_method_override(
     object: &str,
     place: Option<&PlaceRules<'_>>,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     let is_override = |key: &str| {
         // PHP reads a dot in a key as `_`, and Express takes the first value of `_method[]`.
         let rest = key.trim_start_matches(' ').strip_prefix(['_', '.']);
@@ -47,7 +47,7 @@ pub(super) fn refuse_method_override(
     json::find_key(object, is_override).map_or(Ok(()), |key| {
         let complaint =
             "is not accepted, since a server may take it for the HTTP method; leave it out";
-        Err(Fault::new(complaint).under_key(&key))
+        Err(Misfit::new(complaint).under_key(&key))
     })
 }
 
@@ -71,7 +71,7 @@ fn refuse_hidden_names(
     object: &str,
     place: &PlaceRules<'_>,
     hidden: &HashSet<String>,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     if hidden.is_empty() {
         return Ok(());
     }
@@ -80,7 +80,7 @@ fn refuse_hidden_names(
         text.contains("\\u")
             || words.any(|word| hidden.contains(&json::folded(word).collect::<String>()))
     };
-    let tree = Tree::parse(object).ok_or_else(Fault::not_json)?;
+    let tree = Tree::parse(object).ok_or_else(Misfit::not_json)?;
     for (key, value) in tree.root().members() {
         let key = style::plain(key.text())?;
         if place.position(&key).is_none()

@@ -17,9 +17,9 @@ use std::{
 
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::misfit::Misfit;
 use crate::{
-    json::{self, Kind, Node, Tree},
+    json::{self, Node, Tree, Type},
     schema::{Form, PlaceCache, PlaceRules, STEPS_TO_KEEP, TooIntricate, Types, marks},
 };
 
@@ -28,7 +28,7 @@ pub(super) fn check<'a>(
     text: &str,
     schema: &'a Value,
     places: &mut PlaceCache<'a>,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     let mut search = Search {
         leading: marks::leading_to_ignored(schema, places.definitions),
         places,
@@ -37,19 +37,19 @@ pub(super) fn check<'a>(
     };
     match search.place_of(vec![schema])? {
         Some(place) => search.value(
-            Tree::parse(text).ok_or_else(Fault::not_json)?.root(),
+            Tree::parse(text).ok_or_else(Misfit::not_json)?.root(),
             &place,
         ),
         None => Ok(()),
     }
 }
 
-pub(super) fn positional_form() -> Fault {
-    Fault::new("cannot be an array; give the fields by name, in an object")
+pub(super) fn positional_form() -> Misfit {
+    Misfit::new("cannot be an array; give the fields by name, in an object")
 }
 
-pub(super) fn could_set_hidden_field(key: &str) -> Fault {
-    Fault::new("could be read as a field that no caller may set; leave it out").under_key(key)
+pub(super) fn could_set_hidden_field(key: &str) -> Misfit {
+    Misfit::new("could be read as a field that no caller may set; leave it out").under_key(key)
 }
 
 /// Everything about an object or an array that decides its verdict. The elements of a long list
@@ -70,7 +70,7 @@ enum Contents {
     },
     /// The kind of each element, and the types that it can be read as. The list is left empty if
     /// the array is too long to be a struct.
-    Array(Vec<(Kind, Types)>),
+    Array(Vec<(Type, Types)>),
 }
 
 /// Sums up the members whose keys a form does not declare. Each of them may be an alias.
@@ -89,7 +89,7 @@ impl Spare {
     }
 }
 
-enum Verdict<'a> {
+enum Finding<'a> {
     /// The member with the key at this position could set a hidden field.
     Declared(usize),
     /// An undeclared member or an element of one of these types could set a hidden field.
@@ -104,22 +104,22 @@ struct Search<'p, 'a> {
     places: &'p mut PlaceCache<'a>,
     /// The schemas that lead to a hidden field: they are hidden, or have one somewhere inside.
     leading: HashSet<*const Value>,
-    verdicts: HashMap<Outline, Rc<Verdict<'a>>>,
+    verdicts: HashMap<Outline, Rc<Finding<'a>>>,
     /// For each place, the folded names of the properties that lead to a hidden field, and whether
     /// each is itself hidden.
     guarded_names: HashMap<usize, HashMap<String, bool>>,
 }
 
 impl<'a> Search<'_, 'a> {
-    fn value(&mut self, node: Node<'_>, place: &Rc<PlaceRules<'a>>) -> Result<(), Fault> {
+    fn value(&mut self, node: Node<'_>, place: &Rc<PlaceRules<'a>>) -> Result<(), Misfit> {
         match node.kind() {
-            Kind::Object => self.object(node, place),
-            Kind::Array => self.array(node, place),
+            Type::Object => self.object(node, place),
+            Type::Array => self.array(node, place),
             _ => Ok(()),
         }
     }
 
-    fn object(&mut self, node: Node<'_>, place: &Rc<PlaceRules<'a>>) -> Result<(), Fault> {
+    fn object(&mut self, node: Node<'_>, place: &Rc<PlaceRules<'a>>) -> Result<(), Misfit> {
         let place = self.places.narrow(place, node)?;
         let members = || {
             node.members().map(|(key, value)| {
@@ -148,11 +148,11 @@ impl<'a> Search<'_, 'a> {
         };
         let verdict = self.verdict(&place, contents)?;
         let inside = match &*verdict {
-            Verdict::Inside(inside) => inside,
-            Verdict::Declared(position) => {
+            Finding::Inside(inside) => inside,
+            Finding::Declared(position) => {
                 return Err(could_set_hidden_field(place.name(*position)));
             }
-            Verdict::Unnamed(types) => {
+            Finding::Unnamed(types) => {
                 let culprit = members().find(|(position, _, value)| {
                     position.is_none() && types.overlaps(readable_as(*value))
                 });
@@ -174,12 +174,12 @@ impl<'a> Search<'_, 'a> {
         Ok(())
     }
 
-    fn array(&mut self, node: Node<'_>, place: &PlaceRules<'a>) -> Result<(), Fault> {
+    fn array(&mut self, node: Node<'_>, place: &PlaceRules<'a>) -> Result<(), Misfit> {
         let is_short = node.elements().nth(place.most_properties).is_none();
         let fields = node.elements().take_while(|_| is_short);
         let fields = fields.map(|field| (field.kind(), readable_as(field)));
         let verdict = self.verdict(place, Contents::Array(fields.collect()))?;
-        let Verdict::Inside(inside) = &*verdict else {
+        let Finding::Inside(inside) = &*verdict else {
             return Err(positional_form());
         };
         for (index, element) in node.elements().enumerate() {
@@ -194,7 +194,7 @@ impl<'a> Search<'_, 'a> {
     /// Whether a server that ignores case would take an undeclared key for a property that leads to
     /// a hidden field.
     fn is_respelling(&mut self, place: &PlaceRules<'a>, key: &str, value: Node<'_>) -> bool {
-        let has_inside = matches!(value.kind(), Kind::Array | Kind::Object);
+        let has_inside = matches!(value.kind(), Type::Array | Type::Object);
         if !has_inside && !place.has_ignored {
             return false;
         }
@@ -216,7 +216,7 @@ impl<'a> Search<'_, 'a> {
         &mut self,
         place: &PlaceRules<'a>,
         contents: Contents,
-    ) -> Result<Rc<Verdict<'a>>, TooIntricate> {
+    ) -> Result<Rc<Finding<'a>>, TooIntricate> {
         let outline = Outline {
             place: place.id,
             contents,
@@ -241,7 +241,7 @@ impl<'a> Search<'_, 'a> {
         place: &PlaceRules<'a>,
         declared: &[(usize, Types)],
         undeclared: Spare,
-    ) -> Result<Verdict<'a>, TooIntricate> {
+    ) -> Result<Finding<'a>, TooIntricate> {
         let named = declared.iter().map(|&(at, types)| (place.name(at), types));
         let given: HashMap<_, _> = named.collect();
         // For each declared member, and last for all others, the schemas that might read its value.
@@ -280,15 +280,15 @@ impl<'a> Search<'_, 'a> {
                 // A hidden field of an unknown type is recognised by its name alone.
                 let is_untyped = marks::is_untyped(hidden);
                 if is_given && (is_possible || is_untyped) {
-                    return Ok(Verdict::Declared(place.position(name).unwrap_or_default()));
+                    return Ok(Finding::Declared(place.position(name).unwrap_or_default()));
                 }
                 if is_possible && !is_untyped && spare.count > missing {
                     let types = self.places.of(schemas)?.types;
                     if let Some((at, _)) = foreign().find(|(_, own)| own.overlaps(types)) {
-                        return Ok(Verdict::Declared(*at));
+                        return Ok(Finding::Declared(*at));
                     }
                     if undeclared.types.overlaps(types) {
-                        return Ok(Verdict::Unnamed(types));
+                        return Ok(Finding::Unnamed(types));
                     }
                 }
             }
@@ -318,8 +318,8 @@ impl<'a> Search<'_, 'a> {
     fn judge_array(
         &mut self,
         place: &PlaceRules<'a>,
-        fields: &[(Kind, Types)],
-    ) -> Result<Verdict<'a>, TooIntricate> {
+        fields: &[(Type, Types)],
+    ) -> Result<Finding<'a>, TooIntricate> {
         let types = (fields.iter()).fold(Types::NONE, |all, (_, types)| all | *types);
         let is_mixed = fields.iter().any(|(kind, _)| *kind != fields[0].0);
         let mut readers = vec![Vec::new(); place.tuple_length() + 1];
@@ -347,7 +347,7 @@ impl<'a> Search<'_, 'a> {
                     types.overlaps(self.places.of(schemas)?.types)
                 };
                 if has_value && fields.len() > form.required.len() {
-                    return Ok(Verdict::Unnamed(types));
+                    return Ok(Finding::Unnamed(types));
                 }
             }
             self.places.spend(readers.len() * (4 + by_position.len()))?;
@@ -369,9 +369,9 @@ impl<'a> Search<'_, 'a> {
         Ok(wanted.overlaps(types))
     }
 
-    fn go_inside(&mut self, readers: Vec<Vec<&'a Value>>) -> Result<Verdict<'a>, TooIntricate> {
+    fn go_inside(&mut self, readers: Vec<Vec<&'a Value>>) -> Result<Finding<'a>, TooIntricate> {
         let places = readers.into_iter().map(|schemas| self.place_of(schemas));
-        places.collect::<Result<_, _>>().map(Verdict::Inside)
+        places.collect::<Result<_, _>>().map(Finding::Inside)
     }
 
     fn place_of(
@@ -397,20 +397,20 @@ fn hidden_among<'a>(schemas: &[&'a Value]) -> Option<&'a Value> {
 /// The types that a lenient deserializer could take a value for.
 fn readable_as(node: Node<'_>) -> Types {
     match node.kind() {
-        Kind::Null => Types::NULL,
-        Kind::Boolean => Types::BOOLEAN,
-        Kind::Number => Types::NUMBER,
-        Kind::Array => Types::ARRAY | Types::OBJECT,
-        Kind::String => match node.string().unwrap_or_default().trim() {
+        Type::Null => Types::NULL,
+        Type::Boolean => Types::BOOLEAN,
+        Type::Number => Types::NUMBER,
+        Type::Array => Types::ARRAY | Types::OBJECT,
+        Type::String => match node.string().unwrap_or_default().trim() {
             "true" | "false" => Types::STRING | Types::BOOLEAN,
             text if text.parse::<f64>().is_ok() => Types::STRING | Types::NUMBER,
             _ => Types::STRING,
         },
         // serde reads `{"Variant": null}` as it reads `"Variant"`.
-        Kind::Object => {
+        Type::Object => {
             let mut values = node.members().map(|(_, value)| value.kind());
             match (values.next(), values.next()) {
-                (Some(Kind::Null), None) => Types::OBJECT | Types::STRING,
+                (Some(Type::Null), None) => Types::OBJECT | Types::STRING,
                 _ => Types::OBJECT,
             }
         }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{binary, fault::Fault};
+use super::{binary, misfit::Misfit};
 use crate::{
-    json::{self, Kind, Node, Tree},
+    json::{self, Node, Tree, Type},
     operation::{Encoding, Imposed, Location, names},
     plan::{Field, RequestPlan},
 };
@@ -17,7 +17,7 @@ pub(super) fn check(
     field: &Field,
     text: &str,
     depth: usize,
-) -> Result<(), Fault> {
+) -> Result<(), Misfit> {
     let encoding = plan.body.as_ref().map(|body| body.encoding);
     let imposed = &plan.imposed;
     match encoding.filter(|_| field.location == Location::WholeBody) {
@@ -30,22 +30,22 @@ pub(super) fn check(
     }
 }
 
-fn in_json(imposed: &[Arc<Imposed>], text: &str, depth: usize) -> Result<(), Fault> {
+fn in_json(imposed: &[Arc<Imposed>], text: &str, depth: usize) -> Result<(), Misfit> {
     match Tree::parse(text) {
         Some(tree) => in_value(imposed, tree.root(), depth),
         None => Ok(()),
     }
 }
 
-fn in_value(imposed: &[Arc<Imposed>], node: Node<'_>, depth: usize) -> Result<(), Fault> {
+fn in_value(imposed: &[Arc<Imposed>], node: Node<'_>, depth: usize) -> Result<(), Misfit> {
     let depth = depth
         .checked_sub(1)
-        .ok_or_else(|| Fault::new("is nested too deeply"))?;
+        .ok_or_else(|| Misfit::new("is nested too deeply"))?;
     match node.kind() {
-        Kind::Array => (node.elements().enumerate()).try_for_each(|(index, item)| {
+        Type::Array => (node.elements().enumerate()).try_for_each(|(index, item)| {
             in_value(imposed, item, depth).map_err(|fault| fault.at_index(index))
         }),
-        Kind::Object => node.members().try_for_each(|(key, value)| {
+        Type::Object => node.members().try_for_each(|(key, value)| {
             let key = key.string().unwrap_or_default();
             // Of two rules for one name, the later one's value holds.
             let rule = imposed
@@ -62,7 +62,7 @@ fn in_value(imposed: &[Arc<Imposed>], node: Node<'_>, depth: usize) -> Result<()
             .map_err(|fault| fault.under_key(&key))
         }),
         // Many APIs take a filter or a record as JSON in a string.
-        Kind::String => match node
+        Type::String => match node
             .string()
             .filter(|text| text.trim_start().starts_with(['{', '[']))
         {
@@ -74,7 +74,7 @@ fn in_value(imposed: &[Arc<Imposed>], node: Node<'_>, depth: usize) -> Result<()
 }
 
 /// The text may be JSON, XML, YAML or a form. In each, the name of a field is next to a mark.
-fn in_text(imposed: &[Arc<Imposed>], text: &str) -> Result<(), Fault> {
+fn in_text(imposed: &[Arc<Imposed>], text: &str) -> Result<(), Misfit> {
     const DEEPEST: usize = 128;
     in_json(imposed, text.trim(), DEEPEST)?;
     let text = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
@@ -98,6 +98,6 @@ fn in_text(imposed: &[Arc<Imposed>], text: &str) -> Result<(), Fault> {
     Ok(())
 }
 
-fn refusal() -> Fault {
-    Fault::new("is decided by this server, and no caller may give it; leave it out")
+fn refusal() -> Misfit {
+    Misfit::new("is decided by this server, and no caller may give it; leave it out")
 }

@@ -4,10 +4,10 @@
 mod binary;
 mod body;
 mod conform;
-mod fault;
 mod free_keys;
 mod hidden;
 mod imposed;
+mod misfit;
 mod multipart;
 mod omitted;
 mod parameters;
@@ -25,7 +25,7 @@ use http::{
 pub(super) use self::omitted::not_sent;
 use super::Failure;
 use crate::{
-    json::{self, Kind, Members},
+    json::{self, Members, Type},
     operation::{Effect, Location},
     plan::{Field, Plan, RequestPlan, Role},
     schema::{NOTES, PlaceCache, Types},
@@ -47,7 +47,7 @@ pub(super) fn bind(
     omitted: &mut Vec<String>,
 ) -> Result<Request, Failure> {
     let (name, plan) = (&plan.name, &plan.request);
-    let given = match arguments.filter(|text| Kind::of(text) != Kind::Null) {
+    let given = match arguments.filter(|text| Type::of(text) != Type::Null) {
         Some(text) => json::members(text)
             .ok_or_else(|| Failure::Malformed("`arguments` must be an object".into()))?,
         None => Vec::new(),
@@ -124,7 +124,7 @@ pub(crate) fn check_constants(plan: &RequestPlan, depth: usize) -> Result<(), St
 
 fn constants(plan: &RequestPlan) -> impl Iterator<Item = (&Field, Cow<'_, str>)> {
     plan.fields.iter().filter_map(|field| match &field.role {
-        Role::Constant(text) if field.is_in_body() || Kind::of(text) != Kind::Null => {
+        Role::Constant(text) if field.is_in_body() || Type::of(text) != Type::Null => {
             Some((field, Cow::from(text)))
         }
         _ => None,
@@ -136,8 +136,8 @@ fn value_of<'a>(plan: &RequestPlan, field: &'a Field, given: Option<&'a str>) ->
     let Role::Argument { default, .. } = &field.role else {
         return None;
     };
-    let given = given.filter(|text| match Kind::of(text) {
-        Kind::Null => takes_null(plan, field),
+    let given = given.filter(|text| match Type::of(text) {
+        Type::Null => takes_null(plan, field),
         _ => field.is_required() || !conform::is_blank(text, field.types),
     });
     given.or(default.as_deref())

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::{binary, style};
-use crate::{json::Kind, operation::media_type};
+use crate::{json::Type, operation::media_type};
 
 /// Each part adds a boundary and headers, which would make a long list of tiny values a hundred
 /// times as large.
@@ -49,9 +49,9 @@ impl Multipart {
         declared: &[String],
     ) -> Result<(), String> {
         let mut declared = without_wildcards(declared);
-        let content_type = match Kind::of(json) {
+        let content_type = match Type::of(json) {
             // These are written as JSON, so any other label would be wrong.
-            Kind::Array | Kind::Object => {
+            Type::Array | Type::Object => {
                 let is_json = |name: &&str| {
                     media_type::is_json(&media_type::without_parameters(name).to_ascii_lowercase())
                 };
@@ -76,7 +76,7 @@ impl Multipart {
         const FORM: &str = "must be an object of `filename`, either `base64` or `text`, and perhaps `content_type`, all strings";
         let file = serde_json::from_str::<File>(json).ok();
         let file = file
-            .filter(|_| Kind::of(json) == Kind::Object)
+            .filter(|_| Type::of(json) == Type::Object)
             .ok_or(FORM)?;
         // Servers take a part with an empty name for a file input in which nothing was chosen.
         if file.filename.trim().is_empty() {

@@ -6,7 +6,7 @@ use http::Method;
 
 use super::{Values, label};
 use crate::{
-    json::{self, Kind, Node, Tree},
+    json::{self, Node, Tree, Type},
     operation::{Effect, Location, Style},
     plan::{Field, RequestPlan},
 };
@@ -24,22 +24,22 @@ pub(in crate::execute) fn not_sent(names: &[String]) -> String {
 /// The name of a null in a list or an object that is written as keys and values, which have no null.
 pub(super) fn in_spelled_out(plan: &RequestPlan, field: &Field, text: &str) -> Option<String> {
     let is_spelled_out = match field.location {
-        _ if !matches!(Kind::of(text), Kind::Array | Kind::Object) => false,
+        _ if !matches!(Type::of(text), Type::Array | Type::Object) => false,
         Location::BodyField => false,
         Location::WholeBody => plan.body.as_ref().is_some_and(|body| !body.holds_null),
         _ => field.style != Style::Json,
     };
     let tree = Tree::parse(Some(text).filter(|text| is_spelled_out && text.contains("null"))?)?;
     let (root, name) = (tree.root(), label(field));
-    if root.kind() == Kind::Array {
+    if root.kind() == Type::Array {
         return root
             .elements()
-            .any(|item| item.kind() == Kind::Null)
+            .any(|item| item.kind() == Type::Null)
             .then(|| format!("{name}[]"));
     }
     let (key, _) = root
         .members()
-        .find(|(_, value)| value.kind() == Kind::Null)?;
+        .find(|(_, value)| value.kind() == Type::Null)?;
     Some(format!("{name}.{}", json::excerpt(&key.string()?)))
 }
 
@@ -59,12 +59,12 @@ pub(super) fn refuse_lost_filter(
     }
     fn is_hollow(node: Node<'_>) -> bool {
         match node.kind() {
-            Kind::Array => node.elements().all(is_hollow),
+            Type::Array => node.elements().all(is_hollow),
             // Each field of an object is a filter of its own.
-            Kind::Object => {
+            Type::Object => {
                 node.members().next().is_none() || node.members().any(|(_, value)| is_hollow(value))
             }
-            kind => kind == Kind::Null,
+            kind => kind == Type::Null,
         }
     }
     let is_spelled_out = match is_in_query {
@@ -72,7 +72,7 @@ pub(super) fn refuse_lost_filter(
         false => plan.body.as_ref().is_some_and(|body| !body.holds_null),
     };
     let is_lost = sent.is_none_or(|text| {
-        (has_omitted && Kind::of(text) == Kind::Object)
+        (has_omitted && Type::of(text) == Type::Object)
             || (is_spelled_out && Tree::parse(text).is_some_and(|tree| is_hollow(tree.root())))
     });
     match is_lost {
@@ -91,7 +91,7 @@ pub(super) fn is_change(plan: &RequestPlan, field: &Field) -> bool {
 
 pub(super) fn changes_nothing(plan: &RequestPlan, values: &Values<'_, '_>) -> bool {
     fn is_hollow(node: Node<'_>) -> bool {
-        node.kind() == Kind::Object && node.members().all(|(_, value)| is_hollow(value))
+        node.kind() == Type::Object && node.members().all(|(_, value)| is_hollow(value))
     }
     let mut changes = values.iter().filter(|(field, _)| is_change(plan, field));
     changes.all(|(_, text)| Tree::parse(text).is_some_and(|tree| is_hollow(tree.root())))

@@ -10,7 +10,7 @@ use super::{
     style::{self, Pairs, escape_reserved_query, escape_url},
 };
 use crate::{
-    json::{self, Kind},
+    json::{self, Type},
     operation::{Location, Style},
     plan::{Field, RequestPlan},
     schema::View,
@@ -42,7 +42,7 @@ fn add_to_query(
     field: &Field,
     text: &str,
 ) -> Result<(), String> {
-    if field.style == Style::Exploded && Kind::of(text) == Kind::Object {
+    if field.style == Style::Exploded && Type::of(text) == Type::Object {
         check_spread_keys(plan, field, text).map_err(blame(field))?;
     }
     let escape = if field.allows_reserved {
@@ -97,7 +97,7 @@ fn add_cookie(jar: &mut Pairs, field: &Field, text: &str) -> Result<(), String> 
     }
     // An object is never exploded here. Its keys would become cookies of their own, so a caller
     // could set the session's cookie.
-    let style = if field.style == Style::Exploded && Kind::of(text) == Kind::Object {
+    let style = if field.style == Style::Exploded && Type::of(text) == Type::Object {
         Style::Commas
     } else {
         field.style

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
 use crate::{
-    json::{self, Kind, Node, Tree},
+    json::{self, Node, Tree, Type},
     operation::{RESERVED, Style},
 };
 
@@ -55,8 +55,8 @@ pub(super) fn escape_form(text: &str) -> Cow<'_, str> {
 
 /// A string's content, or any other value's JSON text.
 pub(super) fn plain(text: &str) -> Result<Cow<'_, str>, String> {
-    match Kind::of(text) {
-        Kind::String => json::string(text).ok_or_else(not_unicode),
+    match Type::of(text) {
+        Type::String => json::string(text).ok_or_else(not_unicode),
         _ => Ok(text.into()),
     }
 }
@@ -71,13 +71,13 @@ pub(super) fn parse(text: &str) -> Result<Tree<'_>, String> {
 
 /// The elements of an array, or the members of an object with their keys. Nulls are left out.
 pub(super) fn parts(node: Node<'_>) -> impl Iterator<Item = (Option<&str>, Node<'_>)> {
-    let has_keys = node.kind() == Kind::Object;
+    let has_keys = node.kind() == Type::Object;
     let mut children = node.elements();
     let next = move || {
         let key = has_keys.then(|| children.next()).flatten();
         Some((key.map(Node::text), children.next()?))
     };
-    std::iter::from_fn(next).filter(|(_, value)| value.kind() != Kind::Null)
+    std::iter::from_fn(next).filter(|(_, value)| value.kind() != Type::Null)
 }
 
 fn joined<'a>(
@@ -86,7 +86,7 @@ fn joined<'a>(
     after_key: &str,
     escape: Escape,
 ) -> Result<Cow<'a, str>, String> {
-    if !matches!(Kind::of(text), Kind::Array | Kind::Object) {
+    if !matches!(Type::of(text), Type::Array | Type::Object) {
         return Ok(match plain(text)? {
             Cow::Borrowed(text) => escape(text),
             Cow::Owned(text) => escape(&text).into_owned().into(),
@@ -180,16 +180,16 @@ impl Pairs {
 
     pub(super) fn add(&mut self, name: &str, text: &str, style: Style) -> Result<(), String> {
         self.room += (name.len() + text.len()) * MOST_GROWTH;
-        match (style, Kind::of(text)) {
-            (Style::Exploded | Style::DeepObject, Kind::Object | Kind::Array)
-            | (Style::Repeated, Kind::Array) => self.spread(name, parse(text)?.root(), style),
-            (Style::Repeated, Kind::Object) => self.add_one(name, text, Style::Json),
+        match (style, Type::of(text)) {
+            (Style::Exploded | Style::DeepObject, Type::Object | Type::Array)
+            | (Style::Repeated, Type::Array) => self.spread(name, parse(text)?.root(), style),
+            (Style::Repeated, Type::Object) => self.add_one(name, text, Style::Json),
             _ => self.add_one(name, text, style),
         }
     }
 
     fn spread(&mut self, name: &str, node: Node<'_>, style: Style) -> Result<(), String> {
-        if !matches!(node.kind(), Kind::Object | Kind::Array) {
+        if !matches!(node.kind(), Type::Object | Type::Array) {
             return self.add_one(name, node.text(), style);
         }
         for (index, (key, value)) in parts(node).enumerate() {
@@ -206,7 +206,7 @@ impl Pairs {
                     self.spend(name.len())?;
                     self.spread(&[name, "[", &key, "]"].concat(), value, style)?;
                 }
-                (_, Some(key)) if value.kind() == Kind::Object => {
+                (_, Some(key)) if value.kind() == Type::Object => {
                     self.add_one(&key, value.text(), Style::Json)?;
                 }
                 (_, Some(key)) => self.spread(&key, value, style)?,

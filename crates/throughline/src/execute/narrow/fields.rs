@@ -1,7 +1,7 @@
 //! The `_fields` argument.
 
 use super::names;
-use crate::json::{self, Keeper, Kind, Paths, Tree};
+use crate::json::{self, Keeper, Paths, Tree, Type};
 
 const MOST_PATHS: usize = 100;
 const LONGEST_PATH: usize = 200;
@@ -26,7 +26,7 @@ fn read_paths(text: &str) -> Result<Vec<String>, String> {
                 .map(|path| path.trim().into())
                 .collect(),
         ),
-        None if Kind::of(text) == Kind::Null => Some(Vec::new()),
+        None if Type::of(text) == Type::Null => Some(Vec::new()),
         None => serde_json::from_str(text).ok(),
     };
     let is_within_limits = |paths: &Vec<String>| {

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use crate::json::{self, Kind, Members};
+use crate::json::{self, Members, Type};
 
 /// Each level reads its text once more, and a note has to name every series.
 const DEEPEST: usize = 6;
@@ -88,14 +88,14 @@ impl<'a> Divider<'a> {
 
     /// A result that is never shortened can still be given a `_skip`, which counts in its largest list.
     fn around_main_list(&mut self, text: &'a str, path: &str, depth: usize) -> Frame<'a> {
-        if Kind::of(text) == Kind::Array {
+        if Type::of(text) == Type::Array {
             return Frame::Series(self.add(path, Pieces::Items(text)));
         }
         let Some(members) = json::members(text).filter(|_| depth > 0) else {
             return Frame::Whole(text);
         };
         let holds_list = |(_, (_, value)): &(usize, &(_, &str))| {
-            matches!(Kind::of(value), Kind::Array | Kind::Object) && value.contains('[')
+            matches!(Type::of(value), Type::Array | Type::Object) && value.contains('[')
         };
         let main = members
             .iter()
@@ -114,11 +114,11 @@ impl<'a> Divider<'a> {
     }
 
     fn divide(&mut self, text: &'a str, path: &str, depth: usize) -> Frame<'a> {
-        let pieces = match Kind::of(text) {
-            Kind::Object => {
+        let pieces = match Type::of(text) {
+            Type::Object => {
                 return self.divide_object(json::members(text).unwrap_or_default(), path, depth);
             }
-            Kind::Array => match json::sole_element(text)
+            Type::Array => match json::sole_element(text)
                 .filter(|item| depth > 0 && item.len() > self.budget)
             {
                 Some(item) => return Frame::Wrapped(self.divide(item, path, depth - 1).into()),

@@ -16,7 +16,7 @@ use super::{
     result::{Block, Structure, ToolResult, next_page},
 };
 use crate::{
-    json::{self, Kind, Paths},
+    json::{self, Paths, Type},
     plan::{FIELDS_ARGUMENT, ResponsePlan, SKIP_ARGUMENT},
 };
 
@@ -73,7 +73,7 @@ impl Narrowing {
         let is_readable = |text| json::survey(text).is_some_and(|survey| !survey.has_unsafe_number);
         let text = result.first_text();
         if result.structure == Structure::FirstBlock
-            && !(Kind::of(text.trim_ascii_start()) == Kind::Object && is_readable(text))
+            && !(Type::of(text.trim_ascii_start()) == Type::Object && is_readable(text))
         {
             result.structure = Structure::Absent;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::json::{self, Kind, Node};
+use crate::json::{self, Node, Type};
 
 /// More names than this never fit in a note, so no more are collected.
 const MOST_NAMES: usize = 400;
@@ -49,10 +49,10 @@ pub(super) fn under<'a>(
 
 /// The fields of these values, looking through arrays. Each has its values that are objects or arrays.
 fn fields_of<'a>(nodes: &[Node<'a>]) -> BTreeMap<String, Vec<Node<'a>>> {
-    let is_container = |node: &Node<'_>| matches!(node.kind(), Kind::Object | Kind::Array);
+    let is_container = |node: &Node<'_>| matches!(node.kind(), Type::Object | Type::Array);
     let (mut fields, mut pending) = (BTreeMap::<String, Vec<_>>::new(), nodes.to_vec());
     while let Some(node) = pending.pop() {
-        if node.kind() == Kind::Array {
+        if node.kind() == Type::Array {
             pending.extend(node.elements().filter(is_container));
             continue;
         }

@@ -3,7 +3,7 @@
 use std::iter;
 
 use super::{names, part::Part};
-use crate::json::{self, Kind, Tree};
+use crate::json::{self, Tree, Type};
 
 /// What the fixed words of a note can take.
 const WORDS_BYTES: usize = 460;
@@ -26,8 +26,8 @@ pub(super) fn shorten(
     budget: usize,
 ) -> Option<String> {
     let is_container = matches!(
-        Kind::of(text.trim_ascii_start()),
-        Kind::Object | Kind::Array
+        Type::of(text.trim_ascii_start()),
+        Type::Object | Type::Array
     );
     let is_json = is_container && json::trimmed(text).is_some();
     if is_json && (skip > 0 || text.len() > room) {

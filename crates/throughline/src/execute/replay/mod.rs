@@ -1,26 +1,21 @@
 //! Sends the request that a call has become. It goes through all of the application's middleware,
 //! in process or over HTTP, or else to another server.
 
+mod carrier;
 mod delegated;
 mod pin;
 #[cfg(feature = "remote")]
 mod remote;
-#[cfg(feature = "remote")]
 mod tickets;
-#[cfg(feature = "upstream-oauth")]
-mod tokens;
-#[cfg(feature = "remote")]
-mod upstream;
 
 use axum::{extract::Request, response::Response};
 
+pub(crate) use carrier::Carriers;
 pub use delegated::Delegated;
 pub(super) use delegated::with_sent_secrets;
 pub(crate) use pin::Resolver;
 #[cfg(feature = "remote")]
-pub(crate) use remote::Remote;
-#[cfg(feature = "remote")]
-pub use upstream::Upstream;
+pub use remote::Upstream;
 
 use super::{Failure, ToolCall};
 use crate::{
@@ -37,8 +32,7 @@ pub(crate) struct Replay {
     /// Finds a call's route before it is sent. It is needed only behind `wrap` layers and over HTTP,
     /// where the request may lose the extension that tells the pin which tool was called.
     resolver: Option<Resolver>,
-    #[cfg(feature = "remote")]
-    pub(crate) remote: Remote,
+    pub(crate) carriers: Carriers,
 }
 
 impl Replay {
@@ -47,14 +41,11 @@ impl Replay {
     pub(crate) fn new(
         router: axum::Router,
         wrappers: &[Wrapper],
-        #[cfg(feature = "remote")] remote: Remote,
+        carriers: Carriers,
     ) -> (Self, Application) {
         let router = router.with_state(());
         let pinned = Application::new(pin::enforce(router.clone()), wrappers);
-        #[cfg(feature = "remote")]
-        let shares_entrance = !wrappers.is_empty() || remote.reaches_application();
-        #[cfg(not(feature = "remote"))]
-        let shares_entrance = !wrappers.is_empty();
+        let shares_entrance = !wrappers.is_empty() || carriers.to_application.is_some();
         let resolver = shares_entrance.then(|| Resolver::new(router.clone()));
         let ordinary = if shares_entrance {
             pinned.clone()
@@ -64,8 +55,7 @@ impl Replay {
         let replay = Self {
             pinned,
             resolver,
-            #[cfg(feature = "remote")]
-            remote,
+            carriers,
         };
         (replay, ordinary)
     }
@@ -96,25 +86,15 @@ impl Replay {
             }
         };
 
-        #[cfg(feature = "remote")]
-        if let Some(target) = self.remote.target(destination) {
-            let sending = target.send(request, call.clone(), caller);
-            return unless_refused(Box::pin(sending).await?);
-        }
-        if is_other_server {
-            return Err(Failure::Unreachable(
-                "there is no client for this server".into(),
-            ));
+        if let Some(carrier) = self.carriers.to(destination)? {
+            carrier.address(&mut request, caller)?;
+            return unless_refused(carrier.send(request, &call, caller).await?);
         }
         request.extensions_mut().insert(call);
         unless_refused(self.pinned.send(request).await)
     }
 
     /// The request as `send` would address it.
-    #[cfg_attr(
-        not(feature = "remote"),
-        expect(unused_variables, unused_mut, clippy::unused_self)
-    )]
     pub(super) fn preview(
         &self,
         mut request: Request,
@@ -122,9 +102,8 @@ impl Replay {
         caller: &Caller,
     ) -> Result<Request, Failure> {
         check_documented_route(&request, plan)?;
-        #[cfg(feature = "remote")]
-        if let Some(target) = self.remote.target(&plan.delivery.destination) {
-            target.address(&mut request, caller)?;
+        if let Some(carrier) = self.carriers.to(&plan.delivery.destination)? {
+            carrier.address(&mut request, caller)?;
         }
         Ok(request)
     }

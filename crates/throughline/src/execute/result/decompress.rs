@@ -47,12 +47,6 @@ fn is_compression(coding: &str) -> bool {
 }
 
 fn decoded(body: Body, coding: &str) -> Option<Body> {
-    fn body_of(decoder: impl AsyncRead + Send + 'static) -> Option<Body> {
-        Some(Body::from_stream(ReaderStream::with_capacity(
-            decoder,
-            CHUNK_BYTES,
-        )))
-    }
     let packed = reader(body);
     match coding {
         "gzip" | "x-gzip" => {
@@ -61,9 +55,27 @@ fn decoded(body: Body, coding: &str) -> Option<Body> {
             body_of(decoder)
         }
         "deflate" => body_of(decoders::ZlibDecoder::new(packed)),
-        #[cfg(feature = "remote")]
+        _ => of_other_servers(coding, packed),
+    }
+}
+
+fn body_of(decoder: impl AsyncRead + Send + 'static) -> Option<Body> {
+    Some(Body::from_stream(ReaderStream::with_capacity(
+        decoder,
+        CHUNK_BYTES,
+    )))
+}
+
+#[cfg(not(feature = "remote"))]
+fn of_other_servers(_: &str, _: impl AsyncBufRead) -> Option<Body> {
+    None
+}
+
+/// These decoders are large, and only another server sends such a body unasked.
+#[cfg(feature = "remote")]
+fn of_other_servers(coding: &str, packed: impl AsyncBufRead + Send + 'static) -> Option<Body> {
+    match coding {
         "br" => body_of(decoders::BrotliDecoder::new(packed)),
-        #[cfg(feature = "remote")]
         "zstd" => {
             // The sender chooses the window, which could otherwise take 128 MiB.
             let window = async_compression::zstd::DParameter::window_log_max(23);

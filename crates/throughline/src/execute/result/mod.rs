@@ -16,7 +16,6 @@ mod shape;
 mod status;
 mod stream;
 mod tool_result;
-#[cfg(feature = "hub")]
 mod transcript;
 mod verdict;
 mod whole;
@@ -149,7 +148,6 @@ impl Reading<'_> {
             None => return Err(bounds.timed_out()),
         };
         let result = match &*self.media.essence {
-            #[cfg(feature = "hub")]
             crate::operation::Transcript::MEDIA_TYPE
                 if plan.declared.are_transcripts && !prefix.is_cut =>
             {

@@ -8,7 +8,7 @@ use http::{HeaderMap, header::LINK};
 use memchr::memmem::Finder;
 
 use crate::{
-    json::{self, Kind},
+    json::{self, Type},
     operation::Location,
     plan::{Field, RequestPlan, SKIP_ARGUMENT},
     schema::Types,
@@ -163,9 +163,9 @@ fn add_facts<'a>(
     for (key, value) in json::members(object).unwrap_or_default() {
         let name: String = json::folded(&key).collect();
         let is_empty = matches!(value, "null" | "false" | "0" | r#""""#);
-        let meaning = match (&*name, Kind::of(value)) {
-            ("lastevaluatedkey", Kind::Object) => Meaning::More,
-            (_, Kind::Object) if depth > 1 => {
+        let meaning = match (&*name, Type::of(value)) {
+            ("lastevaluatedkey", Type::Object) => Meaning::More,
+            (_, Type::Object) if depth > 1 => {
                 add_facts(
                     value,
                     &format!("{prefix}{key}."),
@@ -175,14 +175,14 @@ fn add_facts<'a>(
                 );
                 continue;
             }
-            (_, Kind::Object | Kind::Array) => continue,
-            ("hasmore" | "hasnext" | "hasnextpage" | "istruncated", Kind::Boolean) if is_empty => {
+            (_, Type::Object | Type::Array) => continue,
+            ("hasmore" | "hasnext" | "hasnextpage" | "istruncated", Type::Boolean) if is_empty => {
                 Meaning::NoMore
             }
-            ("islast" | "last", Kind::Boolean) if !is_empty => Meaning::NoMore,
+            ("islast" | "last", Type::Boolean) if !is_empty => Meaning::NoMore,
             (
                 "hasmore" | "hasnext" | "hasnextpage" | "istruncated" | "islast" | "last",
-                Kind::Boolean,
+                Type::Boolean,
             ) => Meaning::More,
             _ if is_empty => continue,
             ("endcursor" | "continuationtoken" | "continue", _) => Meaning::More,

@@ -7,7 +7,7 @@
 use heck::ToSnakeCase;
 
 use crate::{
-    json::{self, Dropped, Keeper, Kind, Node, Path, Start, Tree},
+    json::{self, Dropped, Keeper, Node, Path, Start, Tree, Type},
     plan::Shaping,
 };
 
@@ -93,11 +93,11 @@ fn is_message(key: &str) -> bool {
 /// The messages in a value that stands where APIs put those.
 fn messages(node: Node<'_>) -> Option<String> {
     match node.kind() {
-        Kind::Array => {
+        Type::Array => {
             let items: Vec<_> = node.elements().filter_map(messages).collect();
             (!items.is_empty()).then(|| json::array(items))
         }
-        Kind::Object => {
+        Type::Object => {
             let members = node.members().filter_map(|(key, value)| {
                 Some((
                     key.string().filter(|key| is_message(key))?,
@@ -106,7 +106,7 @@ fn messages(node: Node<'_>) -> Option<String> {
             });
             Some(json::object(members)).filter(|object| object != "{}")
         }
-        Kind::String if looks_like_record(&node.string()?) => None,
+        Type::String if looks_like_record(&node.string()?) => None,
         _ => Some(node.text().to_owned()),
     }
 }

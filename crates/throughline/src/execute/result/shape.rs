@@ -42,7 +42,6 @@ impl<'a> Shaper<'a> {
     }
 
     /// Shapes an argument of a hub's message. A plain value has no fields, and stays.
-    #[cfg(feature = "hub")]
     pub(super) fn apply_to_argument(&self, text: &str) -> Option<String> {
         let kept = self
             .keeper

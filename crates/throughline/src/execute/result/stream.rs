@@ -17,7 +17,7 @@ use sse_stream::{Sse, SseByteStream};
 use super::{Reading, ToolResult, media::Framing, redact};
 use crate::{execute::Progress, json, limits::within, plan::Secret};
 
-enum Ending {
+enum StreamEnd {
     Complete,
     Truncated,
     Broken(BoxError),
@@ -47,14 +47,14 @@ impl Reading<'_> {
                         data.map(|data| Item { data, ..item })
                     }
                     Ok(item) => Some(item),
-                    Err(_) if is_cut.load(Ordering::Relaxed) => return Ending::Truncated,
-                    Err(error) => return Ending::Broken(error),
+                    Err(_) if is_cut.load(Ordering::Relaxed) => return StreamEnd::Truncated,
+                    Err(error) => return StreamEnd::Broken(error),
                 };
                 let Some(item) = item.map(|item| item.into_json(&plan.secrets)) else {
-                    return Ending::Unshapeable;
+                    return StreamEnd::Unshapeable;
                 };
                 if shaped_bytes > bounds.bytes {
-                    return Ending::Truncated;
+                    return StreamEnd::Truncated;
                 }
                 items.push(item);
                 progress.report_item(&items[items.len() - 1]).await;
@@ -62,33 +62,33 @@ impl Reading<'_> {
                     // The stream counts as complete only if its end has already arrived. Waiting for
                     // the end could take until the deadline.
                     return if matches!(source.next().now_or_never(), Some(None)) {
-                        Ending::Complete
+                        StreamEnd::Complete
                     } else {
-                        Ending::Truncated
+                        StreamEnd::Truncated
                     };
                 }
             }
-            Ending::Complete
+            StreamEnd::Complete
         };
         let ending = within(bounds.deadline, pin!(reading))
             .await
-            .unwrap_or(Ending::Truncated);
+            .unwrap_or(StreamEnd::Truncated);
 
         let mut members = vec![("streamItems", json::array(&items))];
-        if !matches!(ending, Ending::Complete) {
+        if !matches!(ending, StreamEnd::Complete) {
             members.push(("truncated", "true".into()));
         }
         let collected = json::object(members);
         match ending {
-            Ending::Complete => self.json(collected),
-            Ending::Truncated => ToolResult {
+            StreamEnd::Complete => self.json(collected),
+            StreamEnd::Truncated => ToolResult {
                 is_cut: items.len() < bounds.stream_items,
                 ..self.json(collected)
             },
-            Ending::Unshapeable => {
+            StreamEnd::Unshapeable => {
                 self.unshown("an item does not have the form that the tool expects.")
             }
-            Ending::Broken(error) => {
+            StreamEnd::Broken(error) => {
                 tracing::error!(%error, "the application's stream broke");
                 ToolResult {
                     is_error: !self.has_written(),

@@ -10,7 +10,7 @@ use super::{
     verdict,
 };
 use crate::{
-    json::{self, Kind},
+    json::{self, Type},
     limits::Prefix,
     operation,
 };
@@ -92,7 +92,7 @@ impl Reading<'_> {
             })
         };
         // A result with a budget is surveyed later, when it has been narrowed and is smaller.
-        if Kind::of(text.trim_ascii_start()) == Kind::Object
+        if Type::of(text.trim_ascii_start()) == Type::Object
             && (self.bounds.budget.is_some() || is_readable())
         {
             ToolResult::object(text)

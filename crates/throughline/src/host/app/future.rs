@@ -14,14 +14,14 @@ pin_project_lite::pin_project! {
     /// The response of an [`App`](crate::App).
     pub struct AppFuture {
         #[pin]
-        kind: Kind,
+        kind: Pending,
     }
 }
 
 pin_project_lite::pin_project! {
     // Ordinary requests are not boxed, so the MCP endpoint adds no allocation to them.
     #[project = Projected]
-    enum Kind {
+    enum Pending {
         Ordinary { #[pin] future: ApplicationFuture },
         Boxed { future: BoxFuture<'static, Response> },
     }
@@ -30,13 +30,13 @@ pin_project_lite::pin_project! {
 impl AppFuture {
     pub(super) fn ordinary(future: ApplicationFuture) -> Self {
         Self {
-            kind: Kind::Ordinary { future },
+            kind: Pending::Ordinary { future },
         }
     }
 
     pub(super) fn boxed(future: impl Future<Output = Response> + Send + 'static) -> Self {
         Self {
-            kind: Kind::Boxed {
+            kind: Pending::Boxed {
                 future: Box::pin(future),
             },
         }

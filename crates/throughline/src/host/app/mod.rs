@@ -30,6 +30,7 @@ use super::front::{Behind, Front};
 use crate::{
     access::{COPY_SOCKET_ADDRESS, CopyExtension, copy_extension},
     catalogue::Catalogue,
+    lasting::Lasting,
     source::application::Application,
     transport::Endpoint,
 };
@@ -60,10 +61,10 @@ pub(super) struct Version {
 }
 
 impl App {
-    pub(super) fn new(version: Version) -> Self {
+    pub(super) fn new(version: Version, lasting: Lasting) -> Self {
         Self {
             serving: match version.endpoint.server.succession.is_some() {
-                true => Serving::Reloadable(Reloadable::new(version).into()),
+                true => Serving::Reloadable(Reloadable::new(version, lasting).into()),
                 false => Serving::Fixed(version),
             },
             lent: Lent::default(),
@@ -80,8 +81,7 @@ impl App {
     }
 
     /// The tools that are published now. Each catalogue that this gives stays in memory until this
-    /// `App` is dropped, so code that asks after every [`reload`](Self::reload) should ask a clone, or
-    /// [`current_catalogue`](Self::current_catalogue).
+    /// `App` is dropped, so code that asks after every [`reload`](Self::reload) should ask a clone.
     #[must_use]
     pub fn catalogue(&self) -> &Catalogue {
         match &self.serving {
@@ -125,9 +125,7 @@ impl App {
         if let Some(front) = &self.front
             && front.owns(request.uri().path())
         {
-            #[cfg(feature = "remote")]
             let (version, mut request) = (self.version(), request);
-            #[cfg(feature = "remote")]
             if let Some(span) = version.redeem(&mut request) {
                 return version.serve_own_call(request, span);
             }
@@ -148,11 +146,10 @@ impl App {
 }
 
 /// A tool call that we sent to our own address goes to the application, even at the MCP path.
-#[cfg(feature = "remote")]
 impl Version {
     fn redeem(&self, request: &mut Request) -> Option<tracing::Span> {
-        let remote = &self.endpoint.server.executor.replay.remote;
-        remote.tickets()?.redeem(request)
+        let carriers = &self.endpoint.server.executor.replay.carriers;
+        carriers.tickets()?.redeem(request)
     }
 
     fn serve_own_call(&self, request: Request, span: tracing::Span) -> AppFuture {
@@ -163,12 +160,7 @@ impl Version {
 }
 
 impl Version {
-    fn serve(
-        &mut self,
-        #[cfg_attr(not(feature = "remote"), expect(unused_mut))] mut request: Request,
-        copy_connect_info: CopyExtension,
-    ) -> AppFuture {
-        #[cfg(feature = "remote")]
+    fn serve(&mut self, mut request: Request, copy_connect_info: CopyExtension) -> AppFuture {
         if let Some(span) = self.redeem(&mut request) {
             return self.serve_own_call(request, span);
         }

@@ -6,22 +6,23 @@ use super::{App, Serving, Version};
 use crate::{
     catalogue::Catalogue,
     host::{BuildError, Mcp},
+    lasting::Lasting,
     operation::Problem,
 };
 
 pub(super) struct Reloadable {
     /// A request takes this once and keeps it to its end, so it never sees parts of two versions.
     current: RwLock<Version>,
-    /// One reload runs at a time, since each takes over from the one before.
-    reloading: Mutex<()>,
+    /// Its lock lets one reload run at a time, since each takes over from the one before.
+    lasting: Mutex<Lasting>,
 }
 
 impl Reloadable {
-    pub(super) fn new(first: Version) -> Self {
+    pub(super) fn new(first: Version, lasting: Lasting) -> Self {
         first.endpoint.server.take_over();
         Self {
             current: RwLock::new(first),
-            reloading: Mutex::default(),
+            lasting: Mutex::new(lasting),
         }
     }
 
@@ -31,10 +32,12 @@ impl Reloadable {
     }
 
     fn replace(&self, mcp: Mcp) -> Result<(), BuildError> {
-        let _turn = (self.reloading.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut lasting = (self.lasting.lock()).unwrap_or_else(PoisonError::into_inner);
         // This also keeps the old version from being freed under the lock that requests wait for.
         let previous = self.current();
-        let next = mcp.assemble(Some(&previous.endpoint))?;
+        let mut handed_on = lasting.handed_on();
+        let next = mcp.assemble(Some(&previous.endpoint.server.catalogue), &mut handed_on)?;
+        *lasting = handed_on;
         let server = next.endpoint.server.clone();
         *(self.current.write()).unwrap_or_else(PoisonError::into_inner) = next;
         // Listeners are woken last, so that a client that lists at once gets the new tools.
@@ -91,12 +94,6 @@ impl App {
                 "this `App` cannot be reloaded: build it with `Mcp::reloadable`".into(),
             )])),
         }
-    }
-
-    /// The tools that are published now, after any [`reload`](Self::reload).
-    #[must_use]
-    pub fn current_catalogue(&self) -> Arc<Catalogue> {
-        self.endpoint().server.catalogue.clone()
     }
 
     /// Ends the stream of every client that listens for changes, and refuses new ones. Call it when

@@ -33,7 +33,7 @@ impl Mcp {
     pub fn rule(mut self, rule: Rule) -> Self {
         match rule.problem(!self.router.record.gates.is_empty()) {
             Some(problem) => self.problems.push(problem),
-            None => self.rules.for_some_tools.push(rule),
+            None => self.tools.rules.push(rule),
         }
         self
     }

@@ -9,14 +9,14 @@ impl Mcp {
     /// Asks the user before each call of a destructive tool, as if it had the option `confirm`. A tool
     /// with `confirm = false` is still called at once.
     pub fn confirm_destructive(mut self) -> Self {
-        self.rules.confirms_destructive = true;
+        self.tools.confirms_destructive = true;
         self
     }
 
-    /// For `throughline call --yes`, whose user has confirmed already. Not a public API.
-    #[doc(hidden)]
-    pub fn __already_confirmed(mut self) -> Self {
-        self.rules.is_already_confirmed = true;
+    /// Treats every call as confirmed, and asks nobody. It is for a command line whose user has said yes
+    /// to the one call that it makes, and never for a server.
+    pub fn assume_confirmed(mut self) -> Self {
+        self.tools.is_already_confirmed = true;
         self
     }
 

@@ -83,16 +83,4 @@ impl Mcp {
         }));
         self
     }
-
-    /// Sends calls to the application's own address as real HTTP requests, for middleware that
-    /// sits in a sidecar or depends on the transport. The gate and listings stay in process.
-    ///
-    /// The application then sees this server's address in place of the caller's, so a rule that
-    /// trusts loopback trusts every caller, and a limit per address is shared by all of them. See
-    /// [`Upstream::forwarded_header`](crate::Upstream::forwarded_header).
-    #[cfg(feature = "remote")]
-    pub fn execute_over_http(mut self, upstream: crate::execute::replay::Upstream) -> Self {
-        self.upstream = Some(upstream);
-        self
-    }
 }

@@ -31,10 +31,10 @@ impl Mcp {
 
     pub(super) fn set_budgets(&mut self) {
         if self.is_compact {
-            self.rules.budgets = Some(Budgets::of(&self.limits));
+            self.tools.budgets = Some(Budgets::of(&self.limits));
         }
-        if self.is_compact || self.rules.is_search_mode {
-            self.rules.reserved_names = STAND_INS;
+        if self.is_compact || self.tools.is_search_mode {
+            self.tools.reserved_names = STAND_INS;
         }
     }
 }

@@ -10,7 +10,7 @@ impl Mcp {
     /// An operation that cannot be published is skipped, and named in
     /// [`Catalogue::warnings`](crate::Catalogue::warnings).
     pub fn openapi(mut self, document: OpenApiTools) -> Self {
-        self.documents.push(document);
+        self.sources.push(Box::new(document));
         self
     }
 }

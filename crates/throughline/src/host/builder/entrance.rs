@@ -1,7 +1,7 @@
 //! What the sign-in bridge reads of the options, and what it demands of them.
 
 use super::Mcp;
-use crate::{catalogue::Catalogue, host::front::Entrance};
+use crate::{catalogue::Catalogue, host::front::Entrance, operation::Problem};
 
 impl From<&Mcp> for Entrance {
     fn from(mcp: &Mcp) -> Self {
@@ -15,28 +15,27 @@ impl From<&Mcp> for Entrance {
 
 impl Mcp {
     pub(in crate::host) fn checking_with(mut self, operation: String) -> Self {
-        self.rules.credential_check = Some(operation);
+        self.tools.credential_check = Some(operation);
         self
     }
 
-    /// For the `throughline` program: the gate proves only who a caller is.
-    #[doc(hidden)]
-    pub fn __admits_the_public(mut self) -> Self {
-        self.admits_the_public = true;
+    /// Fails the build unless a [rule](Self::rule) asks for a claim of each tool that sends the server's own
+    /// credentials. Use it where the gate lets in anyone who has an account, as with a public provider.
+    pub fn require_claims(mut self) -> Self {
+        self.requires_claims = true;
         self
     }
 
     /// A scope does not say who may enter, since the provider grants it to everyone who signs in.
-    pub(super) fn public_problem(&self, catalogue: &Catalogue) -> Option<String> {
+    pub(super) fn missing_claims_problem(&self, catalogue: &Catalogue) -> Option<Problem> {
         let tool = catalogue.all().find(|tool| {
-            self.admits_the_public
+            self.requires_claims
                 && tool.plan.request.delivery.holds_credential()
                 && (tool.listing.demands.as_ref()).is_none_or(|demands| demands.claims.is_empty())
         })?;
-        Some(format!(
-            "{}: with `[sign_in]`, anyone with an account could call `{}` with the server's own credentials; say who may, with `claims` in a `[[rules]]` that covers every such tool",
-            tool.listing.origin,
-            tool.name()
-        ))
+        Some(Problem::NoClaimRequired {
+            place: tool.listing.origin.clone(),
+            tool: tool.name().into(),
+        })
     }
 }

@@ -4,16 +4,17 @@ mod access;
 mod asking;
 mod assemble;
 mod calls;
+mod checks;
 mod compact;
 #[cfg(feature = "openapi")]
 mod documents;
 mod entrance;
-#[cfg(all(feature = "hub", feature = "remote"))]
-mod hubs;
 #[cfg(feature = "rmcp")]
 mod official;
 mod oversight;
 mod reloading;
+#[cfg(feature = "remote")]
+mod remote;
 mod tools;
 mod warnings;
 
@@ -21,12 +22,16 @@ use std::{fmt, panic::Location, time::Duration};
 
 use crate::{
     access::{Anonymous, Forwarding, Hides, Hiding, OAuth, Visibility},
-    catalogue::Rules,
+    catalogue::CatalogueOptions,
+    execute::replay::Carriers,
+    lasting::Lasting,
     limits::Limits,
     server::{Identity, Oversight},
-    source::{application::Wrapper, routing::Router},
-    transport::ProtocolLayer,
+    source::{Source, application::Wrapper, routing::Router},
+    transport::LayerOptions,
 };
+
+type Connect = Box<dyn FnOnce(&mut Carriers, &mut Lasting) -> Result<(), String> + Send>;
 
 /// Publishes a router's tools at an MCP endpoint.
 ///
@@ -40,11 +45,10 @@ use crate::{
 #[must_use]
 pub struct Mcp {
     router: Router,
-    #[cfg(feature = "openapi")]
-    documents: Vec<crate::source::openapi::OpenApiTools>,
+    sources: Vec<Box<dyn Source>>,
     path: String,
     identity: Identity,
-    layer: ProtocolLayer,
+    other_layer: Option<Box<dyn LayerOptions>>,
     /// Where `allow_anonymous` was called.
     allows_anonymous: Option<&'static Location<'static>>,
     anonymous: Anonymous,
@@ -56,20 +60,19 @@ pub struct Mcp {
     hosts: Vec<String>,
     forwarding: Forwarding,
     wrappers: Vec<Wrapper>,
-    #[cfg(feature = "remote")]
-    upstream: Option<crate::execute::replay::Upstream>,
-    #[cfg(all(feature = "hub", feature = "remote"))]
+    /// Present under `execute_over_http`.
+    reach_application: Option<Connect>,
     runs_hub_tools_in_process: bool,
-    admits_the_public: bool,
+    requires_claims: bool,
     limits: Limits,
-    rules: Rules,
+    tools: CatalogueOptions,
     oversight: Option<Oversight>,
     is_compact: bool,
     page_size: usize,
     is_strict: bool,
     state_key: Option<Vec<u8>>,
-    /// Present if the `App` can be reloaded.
-    announces_changes: Option<bool>,
+    is_reloadable: bool,
+    announces_changes: bool,
     /// Mistakes in the options so far, which `build` reports together.
     problems: Vec<String>,
 }
@@ -79,8 +82,7 @@ impl Mcp {
     pub fn new(router: impl Into<Router>) -> Self {
         Self {
             router: router.into(),
-            #[cfg(feature = "openapi")]
-            documents: Vec::new(),
+            sources: Vec::new(),
             path: "/mcp".into(),
             identity: Identity {
                 name: env!("CARGO_PKG_NAME").into(),
@@ -88,7 +90,7 @@ impl Mcp {
                 instructions: None,
                 cache_ttl: Duration::from_secs(60),
             },
-            layer: ProtocolLayer::default(),
+            other_layer: None,
             allows_anonymous: None,
             anonymous: Anonymous::default(),
             visibility: Visibility::All,
@@ -99,19 +101,18 @@ impl Mcp {
             hosts: Vec::new(),
             forwarding: Forwarding::default(),
             wrappers: Vec::new(),
-            #[cfg(feature = "remote")]
-            upstream: None,
-            #[cfg(all(feature = "hub", feature = "remote"))]
+            reach_application: None,
             runs_hub_tools_in_process: false,
-            admits_the_public: false,
+            requires_claims: false,
             limits: Limits::default(),
-            rules: Rules::default(),
+            tools: CatalogueOptions::default(),
             oversight: None,
             is_compact: false,
             page_size: 1_000,
             is_strict: false,
             state_key: None,
-            announces_changes: None,
+            is_reloadable: false,
+            announces_changes: true,
             problems: Vec::new(),
         }
     }

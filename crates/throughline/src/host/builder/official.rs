@@ -1,12 +1,11 @@
 //! Options for the official SDK's protocol layer.
 
+use std::any::Any;
+
 use rmcp::{ServerHandler, transport::StreamableHttpServerConfig};
 
 use super::Mcp;
-use crate::{
-    protocol::official::RmcpTools,
-    transport::{OfficialOptions, ProtocolLayer},
-};
+use crate::{protocol::official::RmcpTools, transport::OfficialOptions};
 
 impl Mcp {
     /// Serves the endpoint through the official SDK's Streamable HTTP transport, stateless. The
@@ -38,12 +37,15 @@ impl Mcp {
     }
 
     fn with_rmcp(mut self, change: impl FnOnce(&mut OfficialOptions)) -> Self {
-        let mut options = match std::mem::take(&mut self.layer) {
-            ProtocolLayer::Official(options) => options,
-            ProtocolLayer::BuiltIn => OfficialOptions::default(),
-        };
+        let earlier = self
+            .other_layer
+            .take()
+            .map(|options| options as Box<dyn Any>);
+        let mut options: Box<OfficialOptions> = earlier
+            .and_then(|options| options.downcast().ok())
+            .unwrap_or_default();
         change(&mut options);
-        self.layer = ProtocolLayer::Official(options);
+        self.other_layer = Some(options);
         self
     }
 }

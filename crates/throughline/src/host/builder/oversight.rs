@@ -69,7 +69,8 @@ impl Mcp {
 
         match calls.try_into() {
             Ok(calls) => {
-                self.oversight.get_or_insert_default().rate = Some(RateLimit::new(calls).into())
+                self.oversight.get_or_insert_default().throttle =
+                    Some(std::sync::Arc::new(RateLimit::new(calls)))
             }
             Err(_) => (self.problems)
                 .push("`calls_per_minute` is zero, which allows nothing: raise it".into()),

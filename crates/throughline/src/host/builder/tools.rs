@@ -6,19 +6,19 @@ use crate::{catalogue::Tool, schema::SchemaProfile};
 impl Mcp {
     /// The dialect of the input schemas. Default: portable.
     pub fn schema_profile(mut self, profile: SchemaProfile) -> Self {
-        self.rules.profile = profile;
+        self.tools.profile = profile;
         self
     }
 
     /// Names every tool. The function sees the name that the tool would have had.
     pub fn naming(mut self, name: impl Fn(&Tool) -> String + Send + Sync + 'static) -> Self {
-        self.rules.naming = Some(Box::new(name));
+        self.tools.naming = Some(Box::new(name));
         self
     }
 
     /// Publishes only the tools that pass, after naming. A tool must pass every filter.
     pub fn filter(mut self, keeps: impl Fn(&Tool) -> bool + Send + Sync + 'static) -> Self {
-        self.rules.filters.push(Box::new(keeps));
+        self.tools.filters.push(Box::new(keeps));
         self
     }
 
@@ -32,7 +32,7 @@ impl Mcp {
     /// Lists `search_tools`, `describe_tool`, `call_read_tool` and `call_write_tool` in place of the tools,
     /// however few those are. The first two show a caller only the tools that its listing would have had.
     pub fn search_mode(mut self) -> Self {
-        self.rules.is_search_mode = true;
+        self.tools.is_search_mode = true;
         self
     }
 }

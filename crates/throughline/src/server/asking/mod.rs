@@ -17,14 +17,14 @@ pub(crate) use spent::Spent;
 pub(crate) use waiting::{Line, Waiting};
 
 use super::{
-    Abilities, CallOutcome, Code, Era, Fault, Message, Server,
+    Abilities, Code, Era, Fault, Message, Server,
     abilities::Ability,
     run::{Call, Ran},
     seal::{milliseconds, now},
 };
 use crate::{
     execute::{Ending, Executed, Sequel},
-    json::{self, Kind, Members},
+    json::{self, Members, Type},
 };
 
 const ALREADY_USED: &str = "This answer has been used. If it was a yes, the call was already sent, and it is not sent again. Check whether it took effect before you make a new call.";
@@ -83,12 +83,6 @@ impl Call<'_> {
         }
     }
 
-    /// Ends a call that lacks the user's yes.
-    fn declined(&self, text: impl Into<String>) -> Ran {
-        self.context.note_refusal(CallOutcome::Declined);
-        Ran::error(text)
-    }
-
     /// The arguments in order of name and without white space, which a retry may change.
     fn sorted_arguments(&self) -> String {
         let text = json::without_spaces(self.arguments.unwrap_or("{}"));
@@ -128,11 +122,11 @@ impl Server {
         if (answer.is_some() || !is_confirmation)
             && state.mark.is_some_and(|mark| !self.spent.spend(mark))
         {
-            return Ok(ControlFlow::Break(call.declined(ALREADY_USED)));
+            return Ok(ControlFlow::Break(Ran::declined(ALREADY_USED)));
         }
         match answer {
             Some(Ok(())) => state.stage = Stage::Confirmed,
-            Some(Err(refusal)) => return Ok(ControlFlow::Break(call.declined(refusal))),
+            Some(Err(refusal)) => return Ok(ControlFlow::Break(Ran::declined(refusal))),
             None => {}
         }
         given.retain(|_| !is_confirmation);
@@ -200,11 +194,10 @@ impl Server {
             .executor
             .rehearse(&tool.plan, arguments, context.for_call());
         if let Some(refusal) = rehearsing.await? {
-            context.note_ending(&refusal);
             return Ok(Ran::Done(refusal));
         }
         if !Abilities::of(request, context).has(Ability::Form) {
-            return Ok(call.declined(confirmation::CANNOT_ASK));
+            return Ok(Ran::declined(confirmation::CANNOT_ASK));
         }
         let state = State {
             stage: Stage::AwaitsConfirmation,
@@ -231,7 +224,7 @@ impl Server {
             // Asking again would give the user no way out.
             let earlier = state.answers.remove(key);
             if let Some(verb) = earlier.and_then(|answer| confirmation::refused(answer.get())) {
-                return Ok(call.declined(format!(
+                return Ok(Ran::declined(format!(
                     "The user {verb} a question that this needs answered."
                 )));
             }
@@ -274,7 +267,7 @@ pub(super) fn responses<'a>(request: &Message<'a>) -> Result<Members<'a>, Fault>
         json::duplicate_key(responses).is_none()
             && responses
                 .iter()
-                .all(|(_, result)| Kind::of(result) == Kind::Object)
+                .all(|(_, result)| Type::of(result) == Type::Object)
     };
     let advice = "`inputResponses` must be an object, with one result object for each key";
     responses

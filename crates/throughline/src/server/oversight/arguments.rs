@@ -9,11 +9,11 @@ use crate::{
     access::Forwarding,
     catalogue::{Catalogue, Tool},
     execute::result::redact,
-    json::{self, Kind},
+    json::{self, Type},
     operation::headers,
     plan::Secret,
     schema::{View, reachable},
-    server::{Context, Message, stand_ins},
+    server::{CallMethod, Context, Message, stand_ins},
 };
 
 const REDACTED: &str = r#""(redacted)""#;
@@ -41,9 +41,9 @@ pub(super) fn of_tool_call<'a>(
 pub(super) fn masked(record: &CallRecord<'_>) -> Option<String> {
     let (request, catalogue) = (record.request, &*record.context.catalogue);
     let text = match record.method {
-        "tools/call" => Cow::Borrowed(of_tool_call(request, catalogue, "arguments")?),
-        "prompts/get" => request.param("arguments")?.into(),
-        "resources/read" => {
+        CallMethod::Tool => Cow::Borrowed(of_tool_call(request, catalogue, "arguments")?),
+        CallMethod::Prompt => request.param("arguments")?.into(),
+        CallMethod::Resource => {
             let (_, arguments) = catalogue.resource_at(&request.string_param("uri").ok()?)?;
             arguments.into()
         }
@@ -129,8 +129,8 @@ impl Mask<'_> {
         if depth > 0 && is_too_large(MOST_BYTES) {
             return size_of_text(text);
         }
-        let masked = match Kind::of(text) {
-            Kind::Object => json::members(text).map(|members| {
+        let masked = match Type::of(text) {
+            Type::Object => json::members(text).map(|members| {
                 if members.len() > MOST_BYTES / 4 {
                     return size_of_text(text);
                 }
@@ -145,11 +145,11 @@ impl Mask<'_> {
                 }))
             }),
             _ if is_too_large(MOST_BYTES) => None,
-            Kind::Array => json::elements(text)
+            Type::Array => json::elements(text)
                 .map(|elements| json::array(elements.iter().map(|one| self.value(one, depth + 1)))),
             // Clients send objects as strings too.
-            Kind::String => json::string(text).map(|string| match json::trimmed(&string) {
-                Some(inner) if matches!(Kind::of(inner), Kind::Object | Kind::Array) => {
+            Type::String => json::string(text).map(|string| match json::trimmed(&string) {
+                Some(inner) if matches!(Type::of(inner), Type::Object | Type::Array) => {
                     json::quote(&self.value(inner, depth + 1))
                 }
                 _ => json::quote(&self.text(&string)),

@@ -22,7 +22,7 @@ pub(crate) fn describe() {
 pub(crate) fn count(record: &CallRecord<'_>) {
     // Every value is the server's own, so no caller can make the series grow.
     let labels = [
-        Label::new("method", record.method),
+        Label::new("method", record.method.name()),
         Label::new("tool", record.own_name.unwrap_or(UNKNOWN).to_owned()),
         Label::new("outcome", record.outcome.as_str()),
     ];

@@ -2,25 +2,27 @@
 //! them never comes here.
 
 mod arguments;
-mod entry;
 #[cfg(feature = "metrics")]
 pub(crate) mod metrics;
 #[cfg(feature = "rate-limit")]
 pub(crate) mod rate;
 mod record;
+mod recorder;
 
-use std::pin::pin;
+use std::{num::NonZeroU32, pin::pin, sync::Arc, time::Duration};
 
 use axum::BoxError;
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
-use entry::Entry;
-pub(crate) use entry::Notes;
 pub use record::{CallOutcome, CallRecord};
+use recorder::Recorder;
 
-use super::{Context, Fault, Message, Outcome, Server, dispatch::as_call, run::Call};
+use super::{CallMethod, Context, Fault, Message, Method, Outcome, Server, run::Call};
 use crate::{
-    execute::{Ending, Executed, result::ToolResult},
+    access::{Admission, Caller},
+    execute::{Ending, Executed},
+    lasting::Lasting,
     limits::{deadline_after, within},
 };
 
@@ -36,25 +38,23 @@ pub(crate) struct Oversight {
     /// Each gets the record of every write before that is sent.
     pub(crate) early_hooks: Vec<Hook>,
     pub(crate) ready_checks: Vec<ReadyCheck>,
-    #[cfg(feature = "rate-limit")]
-    pub(crate) rate: Option<std::sync::Arc<rate::RateLimit>>,
+    pub(crate) throttle: Option<Arc<dyn Throttle>>,
+}
+
+/// A limit on each caller's calls. The feature `rate-limit` adds one.
+pub(crate) trait Throttle: Send + Sync {
+    fn per_minute(&self) -> NonZeroU32;
+
+    /// Counts a call, or tells how long it is until there is room for one.
+    fn check(&self, admission: &Admission, caller: &Caller) -> Result<(), Duration>;
 }
 
 impl Oversight {
     /// A reload gives no caller a new allowance, unless it changes the limit.
-    #[cfg(feature = "rate-limit")]
-    pub(crate) fn after(mut self, old: Option<&Server>) -> Self {
-        if let Some(old) = old.and_then(|old| old.oversight.as_ref()?.rate.as_ref())
-            && let Some(new) = &mut self.rate
-            && new.0.per_minute() == old.0.per_minute()
-        {
-            *new = old.clone();
-        }
-        self
-    }
-
-    #[cfg(not(feature = "rate-limit"))]
-    pub(crate) fn after(self, _: Option<&Server>) -> Self {
+    pub(crate) fn lasting(mut self, lasting: &mut Lasting) -> Self {
+        self.throttle = self
+            .throttle
+            .map(|new| lasting.keep(new.per_minute(), || new));
         self
     }
 }
@@ -63,55 +63,79 @@ impl Server {
     pub(super) async fn oversee(
         &self,
         oversight: &Oversight,
-        method: &'static str,
+        method: CallMethod,
         request: &Message<'_>,
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
-        let context = &context.with_notes();
+        let context = &Context {
+            trail: Some(Arc::default()),
+            ..context.clone()
+        };
         // The record is made when this is dropped, so a call that is abandoned has one too.
-        let mut entry = Entry::begin(self, oversight, method, request, context);
-        #[cfg(feature = "rate-limit")]
-        if let Some(rate) = &oversight.rate
-            && let Err(wait) = rate.check(&self.admission, &context.caller)
-        {
-            context.note_refusal(CallOutcome::RateLimited);
-            return rate.refusal(method, wait);
-        }
-        let result = self.dispatch_call(method, request, context).await;
-        entry.end(&result);
+        let mut recorder = Recorder::begin(self, oversight, method, request, context);
+        let result = match self.throttle(context) {
+            None => self.dispatch_call(method, request, context).await,
+            // A model reads a tool's result, and can wait.
+            Some((refusal, _)) if method == CallMethod::Tool => Ok(Outcome::Called(refusal)),
+            Some((refusal, seconds)) => Err(Fault {
+                data: Some(json!({ "retryAfterSeconds": seconds }).to_string()),
+                ..refusal.into()
+            }),
+        };
+        recorder.end(&result);
         result
+    }
+
+    /// Counts a call against the rate limit. Past that, it gives the refusal and the seconds to wait.
+    fn throttle(&self, context: &Context) -> Option<(Executed, u64)> {
+        let throttle = self.oversight.as_ref()?.throttle.as_ref()?;
+        let wait = throttle.check(&self.admission, &context.caller).err()?;
+        let (limit, seconds) = (
+            throttle.per_minute(),
+            wait.as_millis().div_ceil(1000).max(1) as u64,
+        );
+        let text = format!(
+            "You are past the rate limit of {limit} calls a minute. Nothing was sent; try again in {seconds} s."
+        );
+        Some((Ending::RateLimited.with_text(text), seconds))
     }
 
     /// Records the end of a call whose legacy client gave no answer. No request brings that news.
     pub(crate) fn record_unanswered(&self, request: &Message<'_>, context: &Context) {
-        if let Some((oversight, method)) = self.oversight.as_ref().zip(as_call(request, context)) {
-            let context = &context.with_notes();
-            context.note_refusal(CallOutcome::Declined);
-            drop(Entry::begin(self, oversight, method, request, context));
-        }
+        self.record_unsent(request, context, || Ending::Declined);
     }
 
     /// Records a call that its batch had no time or bytes left for. It counts against the rate limit.
     pub(crate) fn record_unrun(&self, request: &Message<'_>, context: &Context) {
-        if let Some((oversight, method)) = self.oversight.as_ref().zip(as_call(request, context)) {
-            let context = &context.with_notes();
-            context.note_refusal(CallOutcome::Failed);
-            #[cfg(feature = "rate-limit")]
-            if let Some(rate) = &oversight.rate
-                && rate.check(&self.admission, &context.caller).is_err()
-            {
-                context.note_refusal(CallOutcome::RateLimited);
-            }
-            drop(Entry::begin(self, oversight, method, request, context));
+        self.record_unsent(request, context, || {
+            self.throttle(context)
+                .map_or(Ending::Failed, |(refusal, _)| refusal.ending)
+        });
+    }
+
+    fn record_unsent(
+        &self,
+        request: &Message<'_>,
+        context: &Context,
+        ending: impl FnOnce() -> Ending,
+    ) {
+        if let (Some(oversight), Some(Method::Call(method))) =
+            (&self.oversight, Method::of(request, context))
+        {
+            let result = Ok(Outcome::Called(ending().with_text("")));
+            Recorder::begin(self, oversight, method, request, context).end(&result);
         }
     }
 
     /// Refuses a request that may change something, unless its record can be kept.
     pub(super) async fn refuse_unrecorded(&self, call: Call<'_>) -> Option<Executed> {
-        let may_write = !call.tool.is_read_only() || call.request.method == "tasks/update";
+        let Some(Method::Call(method)) = Method::of(call.request, call.context) else {
+            return None;
+        };
+        let may_write = !call.tool.is_read_only() || method == CallMethod::UpdateTask;
         let oversight = self.oversight.as_ref().filter(|_| may_write)?;
         if !oversight.early_hooks.is_empty() {
-            entry::announce(self, oversight, call);
+            recorder::announce(self, oversight, method, call);
         }
         for check in &oversight.ready_checks {
             let deadline = deadline_after(self.limits.dry_run_time);
@@ -119,14 +143,10 @@ impl Server {
             let late = || Err("there was no answer within `Limits::dry_run_time`".into());
             if let Err(cause) = answer.unwrap_or_else(late) {
                 tracing::error!("a call was refused, because it could not be recorded: {cause}");
-                call.context.note_refusal(CallOutcome::AuditUnavailable);
-                return Some(Executed {
-                    ending: Ending::Failed,
-                    ..ToolResult::error(UNRECORDED).into()
-                });
+                return Some(Ending::Unrecorded.with_text(UNRECORDED));
             }
         }
-        call.context.note_write();
+        call.context.mark(|marks| marks.is_write = true);
         None
     }
 }

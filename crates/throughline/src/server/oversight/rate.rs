@@ -2,21 +2,17 @@
 
 use std::{net::IpAddr, num::NonZeroU32, time::Duration};
 
-use http::{StatusCode, header::COOKIE};
-use serde_json::json;
+use http::header::COOKIE;
 use throughline_base::{Allowances, address::subscriber};
 
-use crate::{
-    access::{Admission, Caller},
-    execute::result::ToolResult,
-    server::{Code, Fault, Outcome},
-};
+use super::Throttle;
+use crate::access::{Admission, Caller};
 
 const MOST_CREDENTIALS: usize = 16;
 /// A shorter cookie, such as `theme=dark`, is the same for many callers.
 const SHORTEST_COOKIE: usize = 16;
 
-pub(crate) struct RateLimit(pub(super) Allowances);
+pub(crate) struct RateLimit(Allowances);
 
 #[derive(Hash)]
 enum Who<'a> {
@@ -29,9 +25,14 @@ impl RateLimit {
     pub(crate) fn new(per_minute: NonZeroU32) -> Self {
         Self(Allowances::new(per_minute))
     }
+}
 
-    /// Counts a call, or tells how long it is until there is room for one.
-    pub(super) fn check(&self, admission: &Admission, caller: &Caller) -> Result<(), Duration> {
+impl Throttle for RateLimit {
+    fn per_minute(&self) -> NonZeroU32 {
+        self.0.per_minute()
+    }
+
+    fn check(&self, admission: &Admission, caller: &Caller) -> Result<(), Duration> {
         if let Some(principal) = &caller.principal {
             return self.0.take(&Who::Subject(principal.subject()));
         }
@@ -49,24 +50,6 @@ impl RateLimit {
         }
         (credentials.into_iter())
             .try_for_each(|credential| self.0.take(&Who::Credential(credential)))
-    }
-
-    /// A tool's result is used where there is one, because a model reads it and can wait.
-    pub(super) fn refusal(&self, method: &str, wait: Duration) -> Result<Outcome<'static>, Fault> {
-        let (limit, seconds) = (
-            self.0.per_minute(),
-            wait.as_millis().div_ceil(1000).max(1) as u64,
-        );
-        let text = format!(
-            "You are past the rate limit of {limit} calls a minute. Nothing was sent; try again in {seconds} s."
-        );
-        if method == "tools/call" {
-            return Ok(Outcome::Called(ToolResult::error(text).into()));
-        }
-        Err(Fault {
-            data: Some(json!({ "retryAfterSeconds": seconds }).to_string()),
-            ..Fault::new(StatusCode::OK, Code::InternalError, text)
-        })
     }
 }
 

@@ -12,7 +12,7 @@ use super::arguments;
 use crate::{
     access::{Forwarding, Principal},
     catalogue::Tool,
-    server::{Context, Message},
+    server::{CallMethod, Context, Message},
 };
 
 /// One call, for [`Mcp::audit`](crate::Mcp::audit). Reading a resource, getting a prompt, completing an
@@ -24,7 +24,7 @@ use crate::{
 pub struct CallRecord<'a> {
     pub(super) time: SystemTime,
     pub(super) duration: Duration,
-    pub(super) method: &'static str,
+    pub(super) method: CallMethod,
     pub(super) tool: Option<&'a Tool>,
     /// A name that the server gave, and no caller: that of the tool, or of a stand-in.
     pub(super) own_name: Option<&'a str>,
@@ -58,10 +58,9 @@ impl CallRecord<'_> {
         (self.context.caller.principal.as_ref()).map(Principal::subject)
     }
 
-    /// Whether the caller bypassed the gate. For the `throughline` program. Not a public API.
-    #[doc(hidden)]
+    /// Whether the caller had no credentials, and was let in by [`Mcp::anonymous`](crate::Mcp::anonymous).
     #[must_use]
-    pub fn __is_guest(&self) -> bool {
+    pub fn is_guest(&self) -> bool {
         self.context.caller.is_guest()
     }
 
@@ -74,7 +73,7 @@ impl CallRecord<'_> {
     /// The MCP method, such as `tools/call`.
     #[must_use]
     pub fn method(&self) -> &str {
-        self.method
+        self.method.name()
     }
 
     /// The name of the tool, resource or prompt, also if a stand-in such as `call_read_tool` called it.
@@ -124,7 +123,7 @@ impl Serialize for CallRecord<'_> {
         record.serialize_field("time", &format_args!("{time}"))?;
         record.serialize_field("subject", &self.subject())?;
         record.serialize_field("address", &self.address())?;
-        record.serialize_field("method", self.method)?;
+        record.serialize_field("method", self.method())?;
         record.serialize_field("tool", &self.tool())?;
         record.serialize_field("outcome", self.outcome.as_str())?;
         record.serialize_field("status", &self.status.map(|status| status.as_u16()))?;

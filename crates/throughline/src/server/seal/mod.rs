@@ -94,10 +94,7 @@ impl Server {
             .chain(&place)
             .for_each(|word| add(word.as_bytes()));
         add(&identity);
-        add(&self
-            .admission
-            .forwarding
-            .setting(&context.caller.visitor, delivery));
+        add(&self.admission.forwarding.setting(&context.caller, delivery));
         // A value that the server adds may name a tenant. A secret is left out, so that it can be renewed.
         for (name, value) in delivery
             .headers

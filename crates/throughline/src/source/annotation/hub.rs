@@ -2,7 +2,7 @@
 //! `OfArgument`, `OfGuard` and so on.
 
 use serde::de::DeserializeOwned;
-use throughline_signalr::__private::{OfArgument, OfContext, OfGuard, OfOtherState, OfStream};
+use throughline_signalr::embedding::{OfArgument, OfContext, OfGuard, OfOtherState, OfStream};
 
 use super::{Argument, InputKind, SourceLine, probe::HasSchema};
 

@@ -10,7 +10,7 @@ use axum::{
 };
 use http::{StatusCode, header::CONTENT_TYPE};
 use serde_json::value::RawValue;
-use throughline_signalr::__private::{Call, Caps, InMemory, Link, Outcome, Recording, Role};
+use throughline_signalr::embedding::{Call, Caps, InMemory, Link, Outcome, Recording, Role};
 
 use crate::{
     limits::{Limits, deadline_after},

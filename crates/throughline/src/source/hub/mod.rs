@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use http::{Extensions, Method};
 use serde_json::{Map, Value, json};
-use throughline_signalr::__private::Role;
+use throughline_signalr::embedding::Role;
 
 use super::{Findings, naming, schemas};
 use crate::{
@@ -26,11 +26,11 @@ use crate::{
 pub(super) fn discover(hubs: &[RoutedHub], limits: &Limits, findings: &mut Findings) {
     let mut mounted = BTreeSet::new();
     for hub in hubs {
-        for method in &hub.methods {
+        for method in hub.tools() {
             let place = method.annotation.place;
             mounted.insert(place);
             for options in &method.annotation.variants {
-                match operation(&hub.path, method, options, limits) {
+                match operation(&hub.path, &method, options, limits) {
                     Ok(operation) => findings.operations.push(operation),
                     Err(problem) => {
                         findings.add_problem(place, &problem);

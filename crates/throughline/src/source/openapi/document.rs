@@ -114,7 +114,6 @@ impl<'a> Node<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum FileLocation {
     Disk(PathBuf),
-    #[cfg_attr(not(feature = "remote"), expect(dead_code))]
     Web(Url),
     /// The application gave the text itself.
     Memory,

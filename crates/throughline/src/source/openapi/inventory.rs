@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{
     document::{Document, Node},
-    in_process::Serving,
+    serving::Serving,
     tree,
 };
 use crate::operation::{Entry, Subject};

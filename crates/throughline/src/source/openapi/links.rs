@@ -1,14 +1,11 @@
 //! Finds the operations of a document that options such as `task` name.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use http::Method;
 
 use super::{inventory::OperationEntry, publish::Publisher, selection};
 use crate::operation::{Criterion, Operation, Reading, Target, ToolOptions};
-
-/// What each name that has been looked up leads to.
-pub(super) type Targets = HashMap<String, Option<Arc<Target>>>;
 
 impl<'a> Publisher<'a> {
     pub(super) fn resolve_links(&mut self, options: &mut ToolOptions) -> Result<(), String> {

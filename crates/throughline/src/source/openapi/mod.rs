@@ -14,9 +14,12 @@ mod inputs;
 mod inventory;
 mod keywords;
 mod links;
+mod loaded;
 mod media;
 mod neighbours;
 mod options;
+#[cfg(feature = "remote")]
+mod over_http;
 mod parameters;
 mod pin;
 mod publish;
@@ -27,6 +30,7 @@ mod schemas;
 mod security;
 mod selection;
 mod servers;
+mod serving;
 mod subtypes;
 mod swagger;
 mod template;
@@ -35,7 +39,5 @@ mod tree;
 mod upstream;
 mod xml;
 
+pub use loaded::OpenApiDocument;
 pub use options::OpenApiTools;
-#[cfg(feature = "remote")]
-pub use options::{KeptFile, download_problem, from_download};
-pub(crate) use publish::discover;

@@ -44,7 +44,6 @@ pub(super) fn from_disk(file: &Path, boundary: Option<&Path>) -> Result<Document
 }
 
 /// A document that `url` served. `fetch` is asked only for addresses on the same origin.
-#[cfg(feature = "remote")]
 pub(super) async fn from_web(
     body: &[u8],
     url: Url,

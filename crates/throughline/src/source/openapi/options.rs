@@ -1,18 +1,14 @@
 //! What the application says about a document.
 
-use std::{collections::HashSet, fmt, path::PathBuf};
+use std::{fmt, path::PathBuf, sync::Arc};
 
-use http::Method;
-#[cfg(feature = "remote")]
-use http::Uri;
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, Method};
 use serde::Serialize;
 
-use super::{text, tree::Parsed, upstream::UpstreamSettings};
-use crate::{
-    limits::Quota,
-    operation::{Api, Criterion, PathPattern, QueryValue, Selector, ToolOptions},
+use super::{
+    document::Document, loaded::OpenApiDocument, text, tree::Parsed, upstream::UpstreamSettings,
 };
+use crate::operation::{Criterion, PathPattern, QueryValue, Selector, ToolOptions};
 
 /// An OpenAPI 3 or Swagger 2.0 document, and which of its operations become tools.
 ///
@@ -43,9 +39,7 @@ pub struct OpenApiTools {
 pub(super) enum Input {
     File(PathBuf),
     Parsed(Result<Parsed, String>),
-    /// A document that the program has downloaded or read, with its neighbours.
-    #[cfg(feature = "remote")]
-    Loaded(Result<std::sync::Arc<super::document::Document>, String>),
+    Loaded(Arc<Document>),
 }
 
 impl OpenApiTools {
@@ -82,6 +76,13 @@ impl OpenApiTools {
         Self::new(Input::Parsed(parsed), "OpenAPI".into())
     }
 
+    /// A document that has been read or downloaded already.
+    pub fn from_document(document: OpenApiDocument) -> Self {
+        let mut api = Self::new(Input::Loaded(document.files), document.label);
+        api.upstream.document_url = document.url;
+        api
+    }
+
     /// Names this API, to tell it from the others that the server has.
     ///
     /// - Its tools are named `NAME_...`, also those that have a name of their own, and
@@ -93,38 +94,6 @@ impl OpenApiTools {
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.upstream.name = Some(name.into());
         self
-    }
-
-    /// Divides the calls in flight among a server's documents, if any of them has a name. At a reload,
-    /// the calls that are running in the `previous` API of a name still count against it.
-    pub(crate) fn share_calls(
-        documents: &mut [Self],
-        calls: usize,
-        previous: &[&Api],
-    ) -> Result<(), String> {
-        let (count, mut names) = (documents.len(), HashSet::new());
-        for name in documents.iter().filter_map(|api| api.upstream.name.clone()) {
-            if let Some(name) = names.replace(name) {
-                return Err(format!("two APIs are named `{name}`; rename one"));
-            }
-        }
-        if names.is_empty() || count == 1 {
-            return Ok(());
-        }
-        if calls < count {
-            return Err(format!(
-                "the limit `calls_in_flight` is divided among {count} APIs: raise it to {count} or more"
-            ));
-        }
-        for api in documents {
-            let name = &api.upstream.name;
-            let old = previous
-                .iter()
-                .find(|old| name.is_some() && old.name == *name);
-            let old = old.and_then(|old| old.calls_in_flight.as_ref());
-            api.upstream.share_of_calls = Some(Quota::after(old, calls / count));
-        }
-        Ok(())
     }
 
     /// The folder that references to other files may not leave, in place of the document's own.
@@ -234,147 +203,6 @@ impl OpenApiTools {
     fn add_query(mut self, name: String, text: String, is_secret: bool) -> Self {
         (self.upstream.query).insert(name, QueryValue { text, is_secret });
         self
-    }
-}
-
-#[cfg(feature = "remote")]
-impl OpenApiTools {
-    /// Sends calls over HTTP, to the server that the document names for each operation.
-    pub fn over_http(mut self) -> Self {
-        self.upstream.is_remote = true;
-        self
-    }
-
-    /// Sends calls over HTTP, to this address in place of the document's, base path included.
-    pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.upstream.base = Some(url.into());
-        self.over_http()
-    }
-
-    /// Where the document was served, which completes a relative server address. It is not fetched.
-    pub fn retrieved_from(mut self, url: Uri) -> Self {
-        // The query is left out, because it may hold an API key.
-        self.label = format!("{}{}", url.host().unwrap_or_default(), url.path());
-        self.upstream.document_url = url.to_string().parse().ok();
-        self
-    }
-
-    /// Declares that callers' tokens were issued for the remote API, so that it receives them.
-    /// MCP forbids passing a token on to any other service.
-    pub fn same_resource(mut self) -> Self {
-        self.upstream.is_same_resource = true;
-        self
-    }
-
-    /// Copies a header of the MCP request to this API's calls, and to no others. No argument can then
-    /// set it. A credential, such as `Cookie`, goes to another server only with
-    /// [`same_resource`](Self::same_resource).
-    ///
-    /// Unlike a header of [`Mcp::forward_header`](crate::Mcp::forward_header), the gate does not see it.
-    pub fn forward_header(mut self, name: HeaderName) -> Self {
-        self.upstream.forwarded.push(name);
-        self
-    }
-
-    /// As [`Mcp::idempotency_keys`](crate::Mcp::idempotency_keys), for this API alone.
-    pub fn idempotency_keys(mut self, adds_keys: bool) -> Self {
-        self.upstream.adds_idempotency_keys = Some(adds_keys);
-        self
-    }
-
-    /// Sends each call with an OAuth token that this server gets for the API.
-    ///
-    /// It is a credential of this server, so an operation on another origin is skipped. The token
-    /// endpoint is reached with the API's proxy and authorities, and without its client certificate.
-    #[cfg(feature = "upstream-oauth")]
-    pub fn oauth(mut self, oauth: crate::operation::UpstreamOAuth) -> Self {
-        self.upstream.oauth = Some(oauth.into());
-        self
-    }
-
-    /// Sends calls through the proxy in `HTTPS_PROXY` or `HTTP_PROXY`, unless the API is on loopback
-    /// or in `NO_PROXY`. Without this, the variables are not read.
-    pub fn proxy_from_env(mut self) -> Self {
-        self.network().uses_proxy = true;
-        self
-    }
-
-    /// Trusts the certificate authorities in this PEM file, beside the system's.
-    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.network().ca_file = Some(path.into());
-        self
-    }
-
-    /// Shows the API a client certificate. Both files are PEM, and they may be the same file.
-    ///
-    /// It is a credential of this server, so an operation on another origin is skipped.
-    pub fn client_cert_files(mut self, cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
-        self.network().client_cert = Some(throughline_base::ClientCert {
-            cert_file: cert.into(),
-            key_file: key.into(),
-        });
-        self
-    }
-
-    fn network(&mut self) -> &mut throughline_base::Network {
-        std::sync::Arc::make_mut(&mut self.upstream.network)
-    }
-}
-
-/// A document that `url` served, with the files that it refers to on the same origin.
-///
-/// `fetch` downloads one of those files. It gives the body, and the address that served it after
-/// any redirects. It must refuse a redirect to another origin.
-#[cfg(feature = "remote")]
-pub async fn from_download(
-    body: &[u8],
-    url: url::Url,
-    fetch: impl AsyncFnMut(&url::Url) -> Result<(bytes::Bytes, url::Url), String>,
-) -> OpenApiTools {
-    let label = super::document::FileLocation::Web(url.clone()).to_string();
-    let document = super::neighbours::from_web(body, url.clone(), fetch).await;
-    let mut api = OpenApiTools::new(Input::Loaded(document.map(Into::into)), label);
-    api.upstream.document_url = Some(url);
-    api
-}
-
-/// Why what [`from_download`] was given is no document, as when a proxy serves a page in its place.
-#[cfg(feature = "remote")]
-pub fn download_problem(api: &OpenApiTools) -> Option<String> {
-    match &api.input {
-        Input::Loaded(Err(problem)) => Some(format!("{}: {problem}", api.label)),
-        _ => None,
-    }
-}
-
-/// A document on disk and the files that it refers to, as they were when they were read.
-#[cfg(feature = "remote")]
-pub struct KeptFile {
-    label: String,
-    document: Result<std::sync::Arc<super::document::Document>, String>,
-}
-
-#[cfg(feature = "remote")]
-impl KeptFile {
-    /// Reads it now. A mistake is reported by each build that uses it.
-    #[must_use]
-    pub fn read(path: &std::path::Path, reference_root: Option<&std::path::Path>) -> Self {
-        Self {
-            label: path.display().to_string(),
-            document: super::neighbours::from_disk(path, reference_root).map(Into::into),
-        }
-    }
-
-    /// What [`OpenApiTools::from_file`] would have given then.
-    pub fn tools(&self) -> OpenApiTools {
-        OpenApiTools::new(Input::Loaded(self.document.clone()), self.label.clone())
-    }
-}
-
-#[cfg(feature = "remote")]
-impl fmt::Debug for KeptFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("KeptFile").field(&self.label).finish()
     }
 }
 

@@ -1,60 +1,61 @@
 //! Turns a document into operations, following the application's selection and options.
 
-use std::{path::Path, sync::Arc};
-
-use http::HeaderName;
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use super::{
     document::{Document, Node},
     extension, greedy, in_process,
     inventory::{self, OperationEntry, OperationInventory},
-    links::Targets,
     neighbours,
     options::{Input, OpenApiTools},
     pin::Routes,
     query::FixedQueries,
     reader::Reader,
     selection::{self, Variants},
-    template,
+    template, tree,
     upstream::{NO_ADDRESS, UpstreamSettings},
 };
 use crate::{
+    limits::Quota,
     operation::{
-        Api, Coverage, Delivery, Fence, Operation, Problem, Route, Selector, ToolOptions,
+        Api, Coverage, Delivery, Fence, Operation, Problem, Route, Selector, Target, ToolOptions,
         Unselected,
     },
     schema::weight,
-    source::{Findings, routing::RouteLookup},
+    source::{Findings, Setting, Source, routing::RouteLookup},
 };
 
 /// The bytes that each tool is charged against the size limit, besides its description and schemas.
 const TOOL_WEIGHT: usize = 512;
 
-/// `forwarded` are the headers that come from the caller, and so are not arguments. `check` names
-/// the operation that says whose a credential is.
-pub(crate) fn discover(
-    mut api: OpenApiTools,
-    forwarded: &[HeaderName],
-    check: Option<&str>,
-    router: &RouteLookup<'_>,
-    findings: &mut Findings,
-) {
-    if let Some(name) = &api.upstream.name {
-        api.label = format!("{name}: {}", api.label);
+impl Source for OpenApiTools {
+    fn name(&self) -> Option<&str> {
+        self.upstream.name.as_deref()
     }
-    let label = api.label.clone();
-    if let Err(problem) = publish(api, forwarded, check, router, findings) {
-        findings.add_problem(label, &problem);
+
+    fn discover(
+        mut self: Box<Self>,
+        setting: &Setting<'_>,
+        share_of_calls: Option<Quota>,
+        findings: &mut Findings,
+    ) {
+        self.upstream.share_of_calls = share_of_calls;
+        if let Some(name) = &self.upstream.name {
+            self.label = format!("{name}: {}", self.label);
+        }
+        let label = self.label.clone();
+        if let Err(problem) = publish(*self, setting, findings) {
+            findings.add_problem(label, &problem);
+        }
     }
 }
 
 fn publish(
     api: OpenApiTools,
-    forwarded: &[HeaderName],
-    check: Option<&str>,
-    router: &RouteLookup<'_>,
+    setting: &Setting<'_>,
     findings: &mut Findings,
 ) -> Result<(), String> {
+    let router = &RouteLookup::new(setting.router, setting.has_wrappers);
     let (label, upstream, variants) = (&api.label, &api.upstream, &api.variants);
     upstream.check()?;
     let document = load(api.input, api.reference_root.as_deref())?;
@@ -117,12 +118,12 @@ fn publish(
         entries,
         selector: &api.selector,
         given: variants,
-        targets: Targets::new(),
+        targets: HashMap::new(),
         api: Arc::new(upstream.api(&document, home.as_deref())),
         home,
         routes: all_routes(&document, upstream, &inventory, router),
         fixed_queries: FixedQueries::of(entries),
-        reader: Reader::new(&document, entries, upstream, forwarded),
+        reader: Reader::new(&document, entries, upstream, setting.forwarded),
     };
     if let Some(reason) = upstream.ignored_setting(publisher.home.as_deref()) {
         findings.warnings.push(format!("{label}: {reason}"));
@@ -146,7 +147,10 @@ fn publish(
         }
     }
 
-    let checks = check.map(|name| publisher.named(name)).transpose()?;
+    let checks = setting
+        .credential_check
+        .map(|name| publisher.named(name))
+        .transpose()?;
     findings.checks.extend(checks.into_iter().flatten());
 
     publisher.reader.outliner.finish();
@@ -164,8 +168,7 @@ fn load(input: Input, reference_root: Option<&Path>) -> Result<Arc<Document>, St
     match input {
         Input::File(file) => neighbours::from_disk(&file, reference_root).map(Arc::new),
         Input::Parsed(root) => neighbours::alone(root?).map(Arc::new),
-        #[cfg(feature = "remote")]
-        Input::Loaded(document) => document,
+        Input::Loaded(document) => Ok(document),
     }
 }
 
@@ -203,7 +206,8 @@ pub(super) struct Publisher<'a> {
     pub(super) entries: &'a [OperationEntry<'a>],
     pub(super) selector: &'a Selector,
     given: &'a Variants,
-    pub(super) targets: Targets,
+    /// What each name that has been looked up leads to.
+    pub(super) targets: HashMap<String, Option<Arc<Target>>>,
     api: Arc<Api>,
     /// The origin of the document's own server.
     home: Option<String>,
@@ -237,7 +241,7 @@ impl<'a> Publisher<'a> {
         &mut self,
         entry: &OperationEntry<'a>,
     ) -> Result<Vec<ToolOptions>, String> {
-        let written = entry.operation.get(extension::KEY);
+        let written = entry.operation.get(tree::KEY);
         self.reader
             .schemas
             .charge(written.map_or(0, |node| weight(node.value)));

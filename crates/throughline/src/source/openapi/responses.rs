@@ -85,7 +85,6 @@ impl<'a> Reader<'a> {
             outline: schema.map(|schema| self.outliner.read((schema, schema.value), follow)),
             accept: accept(offers),
             headers: shown_headers(names),
-            #[cfg(feature = "hub")]
             are_transcripts: false,
         }
     }

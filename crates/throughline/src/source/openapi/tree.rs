@@ -13,7 +13,11 @@ use serde::{
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use super::extension;
+/// The extension in which a document gives options.
+pub(super) const KEY: &str = "x-mcp";
+
+/// The parser puts this text in place of an `x-mcp` in which a key is given twice.
+pub(super) const AMBIGUOUS: &str = "a key is given twice; remove one";
 
 const MOST_WARNINGS: usize = 20;
 
@@ -40,7 +44,7 @@ impl Parsed {
         self.spellings.get(&address(value)).map(String::as_str)
     }
 
-    fn take_notes(&mut self, value: &Value, notes: &Notes, text: &str, keys: &mut Vec<String>) {
+    fn take_notes(&mut self, value: &Value, notes: &Defects, text: &str, keys: &mut Vec<String>) {
         let spelling = notes.span.clone().and_then(|span| text.get(span));
         let printed = spelling.map(|_| value.to_string());
         if let Some(spelling) = spelling.filter(|_| spelling != printed.as_deref()) {
@@ -83,14 +87,14 @@ const ROUNDED: &str = "this integer does not fit in 64 bits, so as a number it i
 
 /// What was noticed about one value, and about the values inside it by key or index.
 #[derive(Default)]
-struct Notes {
+struct Defects {
     warning: Option<&'static str>,
     /// Where a YAML number or boolean stands in the text.
     span: Option<Range<usize>>,
-    inside: BTreeMap<String, Notes>,
+    inside: BTreeMap<String, Defects>,
 }
 
-impl Notes {
+impl Defects {
     fn has_repeat(&self) -> bool {
         self.warning == Some(REPEATED) || self.inside.values().any(Self::has_repeat)
     }
@@ -100,7 +104,7 @@ impl Notes {
 #[derive(Default)]
 pub(super) struct Tree<const IS_YAML: bool> {
     value: Value,
-    notes: Option<Box<Notes>>,
+    notes: Option<Box<Defects>>,
 }
 
 impl<const IS_YAML: bool> Tree<IS_YAML> {
@@ -138,7 +142,7 @@ impl<const IS_YAML: bool> Tree<IS_YAML> {
         tree
     }
 
-    fn notes(&mut self) -> &mut Notes {
+    fn notes(&mut self) -> &mut Defects {
         self.notes.get_or_insert_default()
     }
 }
@@ -225,8 +229,8 @@ impl<'de, const IS_YAML: bool> Visitor<'de> for Tree<IS_YAML> {
                 member.notes().warning = Some(REPEATED);
             }
             // Either value of a repeated key could be the one that hides an argument or the tool.
-            if key == extension::KEY && member.notes.as_deref().is_some_and(Notes::has_repeat) {
-                member.value = extension::AMBIGUOUS.into();
+            if key == KEY && member.notes.as_deref().is_some_and(Defects::has_repeat) {
+                member.value = AMBIGUOUS.into();
             }
             if let Some(notes) = member.notes {
                 self.notes().inside.insert(key.clone(), *notes);

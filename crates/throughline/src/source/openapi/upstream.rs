@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     limits::Quota,
-    operation::{Api, Destination, Location, QueryValue, headers},
+    operation::{Api, Destination, Location, OtherServer, QueryValue, UpstreamOAuth, headers},
 };
 
 /// It leaves half of a tool's name for the operation.
@@ -33,8 +33,8 @@ pub(super) struct UpstreamSettings {
     pub(super) forwarded: Vec<HeaderName>,
     pub(super) adds_idempotency_keys: Option<bool>,
     pub(super) network: Arc<Network>,
-    #[cfg(feature = "upstream-oauth")]
-    pub(super) oauth: Option<Arc<crate::operation::UpstreamOAuth>>,
+    pub(super) oauth: Option<Arc<UpstreamOAuth>>,
+    pub(super) oauth_problem: Option<String>,
 }
 
 impl UpstreamSettings {
@@ -68,7 +68,6 @@ impl UpstreamSettings {
                 "an API's name begins its tools' names, so it must start with a letter, and have at most {LONGEST_NAME} letters, digits, `_` or `-`"
             ));
         }
-        #[cfg(feature = "upstream-oauth")]
         self.check_oauth()?;
         let Some(base) = &self.base else {
             return Ok(());
@@ -81,18 +80,17 @@ impl UpstreamSettings {
         }
     }
 
-    #[cfg(feature = "upstream-oauth")]
     fn check_oauth(&self) -> Result<(), String> {
-        let Some(oauth) = &self.oauth else {
+        if self.oauth.is_none() {
             return Ok(());
-        };
+        }
         if !self.is_remote {
             return Err("OAuth tokens are for another server; set a base URL".into());
         }
         if self.is_same_resource || self.headers.contains_key(http::header::AUTHORIZATION) {
             return Err("the API cannot receive both an OAuth token and another `Authorization`; remove `oauth`, or else `same_resource` and that header".into());
         }
-        oauth.endpoint().map(drop)
+        self.oauth_problem.clone().map_or(Ok(()), Err)
     }
 
     /// What all of the document's operations share.
@@ -161,16 +159,15 @@ impl UpstreamSettings {
         }
         let no_address = || format!("{NO_ADDRESS}; set a base URL");
         let origin = base.origin.as_deref().ok_or_else(no_address)?;
-        let destination = Destination::Remote {
+        let destination = Destination::Remote(Arc::new(OtherServer {
             base: origin.parse().map_err(|_| no_address())?,
             is_same_resource: self.is_same_resource,
-            network: Arc::new(Network {
+            network: Network {
                 api: self.name.clone(),
                 ..Network::clone(&self.network)
-            }),
-            #[cfg(feature = "upstream-oauth")]
+            },
             oauth: self.oauth.clone(),
-        };
+        }));
         let has_secrets = self.is_same_resource
             || destination.gets_tokens()
             || self.headers.values().any(HeaderValue::is_sensitive)

@@ -1,8 +1,11 @@
-//! What `throughline-utoipa` and `throughline-aide` need beyond the public API.
+//! For crates that wrap a [`Router`] in a router of their own, as `throughline-utoipa` and
+//! `throughline-aide` do. An application needs none of this.
 
 use axum::{handler::Handler, routing::MethodFilter};
 
+pub use super::router::Sealed;
 use super::{inspect::Inspection, method_routing::MethodRouter, router::Router};
+pub use crate::__forward_to_router as forward_to_router;
 
 /// Like [`MethodRouter::on`], for any handler that has no extractors. That includes one whose type is
 /// `impl Handler`, which cannot implement [`Inspect`](super::Inspect).
@@ -41,7 +44,6 @@ pub fn nest_as_service<S: Clone + Send + Sync + 'static>(
     for handler in &mut nested.record.handlers {
         handler.is_in_service = true;
     }
-    #[cfg(feature = "hub")]
     nested.record.hubs.clear();
     router.real = router.real.nest_service(path, nested.real);
     router.shadow = router.shadow.nest_service(path, nested.shadow);

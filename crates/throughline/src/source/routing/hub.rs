@@ -1,25 +1,18 @@
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use axum::extract::{Request, State};
 use throughline_signalr::{
-    __private::{Method, Role, into_endpoint},
     AccessTokenLayer, HubServer,
+    embedding::{Method, Role, into_endpoint},
 };
 use tower::Layer;
 
-use super::router::Router;
+use super::{record::RoutedHub, router::Router};
 use crate::source::{
     annotation::Annotation,
     application::{BoxService, Wrapper},
     shadow,
 };
-
-/// A mounted hub, with those of its methods that are tools.
-#[derive(Clone, Debug)]
-pub(crate) struct RoutedHub {
-    pub(crate) path: String,
-    pub(crate) methods: Vec<Arc<HubMethod>>,
-}
 
 #[derive(Debug)]
 pub(crate) struct HubMethod {
@@ -86,8 +79,16 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
     }
 }
 
+impl RoutedHub {
+    pub(crate) fn tools(&self) -> impl Iterator<Item = Arc<HubMethod>> {
+        self.methods
+            .iter()
+            .filter_map(|method| method.clone().downcast().ok())
+    }
+}
+
 impl HubMethod {
-    fn if_tool<S>((index, method): (usize, &Method<S>)) -> Option<Arc<Self>> {
+    fn if_tool<S>((index, method): (usize, &Method<S>)) -> Option<Arc<dyn Any + Send + Sync>> {
         let annotation: &Arc<Annotation> = method.annotation.as_ref()?.downcast_ref()?;
         let parameters = method.parameters.iter();
         Some(Arc::new(Self {

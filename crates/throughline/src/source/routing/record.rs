@@ -1,4 +1,4 @@
-use std::{panic::Location, sync::Arc};
+use std::{any::Any, panic::Location, sync::Arc};
 
 use axum::routing::MethodFilter;
 use http::Method;
@@ -14,8 +14,15 @@ pub(crate) struct Record {
     pub(crate) handlers: Vec<RoutedHandler>,
     pub(crate) stubless: Vec<Stubless>,
     pub(crate) gates: Vec<GateRecord>,
-    #[cfg(feature = "hub")]
-    pub(crate) hubs: Vec<super::RoutedHub>,
+    pub(crate) hubs: Vec<RoutedHub>,
+}
+
+/// A mounted hub.
+#[derive(Clone, Debug)]
+pub(crate) struct RoutedHub {
+    pub(crate) path: String,
+    /// Those of its methods that are tools. Each is a `HubMethod`, which only the feature `hub` has.
+    pub(crate) methods: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// A handler that has a stub in the shadow router.
@@ -31,7 +38,6 @@ pub(crate) struct Stub {
     pub(crate) is_in_service: bool,
 }
 
-#[cfg(feature = "openapi")]
 impl Stub {
     pub(crate) fn each_method(&self) -> impl Iterator<Item = Method> {
         super::verbs::each(self.methods)
@@ -40,7 +46,6 @@ impl Stub {
 
 /// A service, or the handler of `any` or of a method router's `fallback`. None of these has a stub.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "openapi"), expect(dead_code))]
 pub(crate) struct Stubless {
     /// Empty until the method router is given a path.
     pub(crate) path: String,
@@ -71,11 +76,9 @@ pub(crate) struct GateRecord {
 
 impl Record {
     pub(super) fn has_tool_or_gate(&self) -> bool {
-        #[cfg(feature = "hub")]
-        if self.hubs.iter().any(|hub| !hub.methods.is_empty()) {
-            return true;
-        }
-        !self.handlers.is_empty() || !self.gates.is_empty()
+        self.hubs.iter().any(|hub| !hub.methods.is_empty())
+            || !self.handlers.is_empty()
+            || !self.gates.is_empty()
     }
 
     pub(super) fn merge(&mut self, other: Self) {
@@ -83,7 +86,6 @@ impl Record {
         self.handlers.extend(other.handlers);
         self.stubless.extend(other.stubless);
         self.gates.extend(other.gates);
-        #[cfg(feature = "hub")]
         self.hubs.extend(other.hubs);
     }
 
@@ -95,7 +97,6 @@ impl Record {
         for path in handlers.chain(stubs).chain(stubless).chain(gates) {
             *path = nested_path(prefix, path);
         }
-        #[cfg(feature = "hub")]
         for hub in &mut nested.hubs {
             hub.path = nested_path(prefix, &hub.path);
         }

@@ -308,7 +308,7 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
 /// What [`Router::merge`] takes: our router, or a value that converts to axum's, such as a
 /// documentation page. `K` only tells the two apart.
 pub trait Merge<S, K> {
-    #[doc(hidden)]
+    /// The router to merge.
     fn into_router(self) -> Sealed<Router<S>>;
 }
 

@@ -41,7 +41,6 @@ pub(super) fn choose(filter: MethodFilter, annotation: &Annotation) -> Option<Me
 }
 
 /// The methods in `filter`, which `MethodFilter` itself cannot list.
-#[cfg(feature = "openapi")]
 pub(super) fn each(filter: MethodFilter) -> impl Iterator<Item = Method> {
     let verbs = WITH_BODY.into_iter().chain(WITHOUT_BODY).chain(RARE);
     verbs.filter_map(move |(verb, method)| (filter.or(verb) == filter).then_some(method))

@@ -33,11 +33,14 @@ use tokio::{
 };
 
 use super::{
-    builtin, listen,
+    builtin,
+    layer::{LayerOptions, OtherLayer},
+    listen,
     respond::{self, Accepts},
 };
 use crate::{
     access::Caller,
+    lasting::Lasting,
     limits::deadline_after,
     protocol::official::{Admitted, RmcpTools},
     server::{Code, Context, Fault, Server},
@@ -82,20 +85,46 @@ fn transport<H: ServerHandler>(
     })
 }
 
-pub(super) struct Official {
+struct Official {
     server: Arc<Server>,
     transport: Transport,
     sessions: Sessions,
-    pub(super) has_sessions: bool,
+    has_sessions: bool,
     has_own_handler: bool,
 }
 
+impl LayerOptions for OfficialOptions {
+    fn build(self: Box<Self>, server: Arc<Server>, lasting: &mut Lasting) -> Box<dyn OtherLayer> {
+        Box::new(Official::new(
+            *self,
+            server,
+            lasting.keep((), Sessions::default),
+        ))
+    }
+}
+
+impl OtherLayer for Official {
+    fn has_sessions(&self) -> bool {
+        self.has_sessions
+    }
+
+    fn serve_session(&self, method: Method, context: Context) -> BoxFuture<'_, Response> {
+        Box::pin(self.pass_session_on(method, context))
+    }
+
+    fn post<'a>(
+        &'a self,
+        body: &'a Bytes,
+        text: &'a str,
+        context: Context,
+        accepts: Accepts,
+    ) -> BoxFuture<'a, Result<Response, Response>> {
+        Box::pin(self.pass_on(body, text, context, accepts))
+    }
+}
+
 impl Official {
-    pub(super) fn new(
-        options: OfficialOptions,
-        server: Arc<Server>,
-        previous: Option<&Self>,
-    ) -> Self {
+    fn new(options: OfficialOptions, server: Arc<Server>, sessions: Sessions) -> Self {
         // `Host` and `Origin` were checked already, by the same rules as for the built-in layer.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -107,8 +136,6 @@ impl Official {
             .into_iter()
             .fold(config, |config, configure| configure(config));
         let tools = RmcpTools::new(server.clone(), options.own_handler.is_some());
-        let sessions =
-            previous.map_or_else(Sessions::default, |previous| previous.sessions.clone());
         Self {
             has_sessions: config.legacy_session_mode,
             has_own_handler: options.own_handler.is_some(),
@@ -121,7 +148,7 @@ impl Official {
         }
     }
 
-    pub(super) async fn serve_session(&self, method: Method, context: Context) -> Response {
+    async fn pass_session_on(&self, method: Method, context: Context) -> Response {
         let caller = &*context.caller;
         // A resumed stream would repeat its results to anyone who has the session's id.
         if caller.visitor.headers.contains_key("last-event-id") {
@@ -139,8 +166,7 @@ impl Official {
         }
     }
 
-    /// `text` is the part of `body` that holds the message.
-    pub(super) async fn post(
+    async fn pass_on(
         &self,
         body: &Bytes,
         text: &str,

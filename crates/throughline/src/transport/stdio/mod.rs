@@ -24,7 +24,7 @@ use crate::{
         builtin::{self, Answer, Running},
         jsonrpc::{self, Reply, text_within},
     },
-    server::{Abilities, Client, Era, Fault, LISTEN, Server},
+    server::{Abilities, ClientProfile, Era, Fault, LISTEN, Server},
 };
 
 const WAITING_LINES: usize = 16;
@@ -41,10 +41,10 @@ pub(crate) async fn serve_lines(
     let session = Session {
         server,
         visitor,
-        client: Client {
+        client: ClientProfile {
             takes_notifications: true,
             takes_requests: true,
-            ..Client::default()
+            ..ClientProfile::default()
         },
         output: sender,
         input_end,
@@ -66,7 +66,7 @@ struct Session {
     server: Arc<Server>,
     visitor: Visitor,
     /// It holds what a legacy client declared in `initialize`.
-    client: Client,
+    client: ClientProfile,
     output: mpsc::Sender<Vec<u8>>,
     /// Its sender is dropped when the input ends.
     input_end: watch::Receiver<()>,

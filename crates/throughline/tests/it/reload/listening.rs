@@ -141,10 +141,12 @@ async fn a_server_that_cannot_reload_offers_none_of_it(pair: Pair) {
 }
 
 async fn a_server_that_does_not_announce_it_still_serves_a_subscription(pair: Pair) {
-    let server = pair.serve(only(&["wait"]).__reloadable(false)).await;
+    let server = pair
+        .serve(only(&["wait"]).reloadable().list_changed(false))
+        .await;
     let alice = server.as_user("alice");
     let mut subscription = Subscription::open(&alice, everything()).await;
-    pair.reload(&server, only(&["zebra"]));
+    pair.reload(&server, only(&["zebra"]).list_changed(false));
     subscription.expect(TOOLS).await;
     let found = alice.modern("server/discover", json!({})).await.result();
     assert_eq!(found["capabilities"], json!({ "tools": {} }));

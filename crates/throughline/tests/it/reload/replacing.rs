@@ -49,7 +49,7 @@ async fn a_mistake_changes_nothing() {
 
     app.reload(only(&["zebra"])).unwrap();
     assert_eq!(client.tool_names().await.unwrap(), ["zebra"]);
-    assert_eq!(app.current_catalogue().tools()[0].name(), "zebra");
+    assert_eq!(app.clone().catalogue().tools()[0].name(), "zebra");
 
     let fixed = only(&["wait"]).build().unwrap();
     let error = fixed.reload(only(&["zebra"])).unwrap_err();

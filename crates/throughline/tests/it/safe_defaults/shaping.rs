@@ -184,7 +184,7 @@ fn an_empty_list_of_what_to_show_is_refused() {
         let error =
             serde_json::from_value::<throughline::ToolOptions>(json!({ key: [] })).unwrap_err();
         assert!(
-            error.to_string().contains(&format!("an empty `{key}`")),
+            error.to_string().contains("an empty `include` or `keep`"),
             "{error}"
         );
     }

@@ -269,7 +269,7 @@ impl TestClient {
         ] {
             headers.extend(value.map(|value| (HeaderName::from_static(header), value)));
         }
-        let catalogue = self.app.current_catalogue();
+        let catalogue = self.app.endpoint().server.catalogue.clone();
         let called = name.filter(|_| method == "tools/call");
         if let Some(tool) = called.and_then(|name| catalogue.tool(name)) {
             let arguments = params["arguments"].to_string();
