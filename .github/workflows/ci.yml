@@ -4,6 +4,8 @@ on:
   push:
     branches: ["**"]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
   workflow_call:
 
 permissions:
@@ -12,7 +14,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,7 +32,9 @@ jobs:
         with:
           path: ~/.cache/throughline-ci
           key: tools-${{ hashFiles('.ci/run', '.ci/tools.sh') }}
-      - run: .ci/run
+      - uses: Swatinem/rust-cache@v2
+      - name: Check, with the longer set on a tag and every night
+        run: .ci/run ${{ (github.ref_type == 'tag' || github.event_name == 'schedule') && '--release' || '' }}
 
   platforms:
     strategy:
@@ -54,4 +58,5 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal
           rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
       - run: cargo test --locked --workspace --all-features

@@ -1,4 +1,4 @@
-// Measures the memory that hub-contract-server keeps for WebSockets that are idle again. Linux only.
+// Measures the memory that test-server keeps for WebSockets that are idle again. Linux only.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";

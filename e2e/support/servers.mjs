@@ -39,6 +39,15 @@ export function startServer(packageName, options) {
 }
 
 /**
+ * Starts one of the servers of e2e/servers/test-server.
+ * @param {"conformance" | "hubs" | "oauth" | "stress"} name
+ * @param {Options} [options]
+ */
+export function startTestServer(name, options) {
+  return startServer("test-server", { ...options, args: [name] });
+}
+
+/**
  * Starts a Python script, with the packages of e2e/requirements.txt.
  * @param {string} script Relative to the repository's root.
  * @param {Options} [options]

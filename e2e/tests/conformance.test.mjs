@@ -1,4 +1,4 @@
-// Runs the official conformance suite against conformance-server. docs/conformance.md explains what is left out.
+// Runs the official conformance suite against the test server. docs/conformance.md explains what is left out.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
@@ -8,7 +8,7 @@ import { after, before, describe, test } from "node:test";
 import { promisify } from "node:util";
 import { parse } from "yaml";
 import { E2E, npmCommand } from "../support/programs.mjs";
-import { startServer } from "../support/servers.mjs";
+import { startTestServer } from "../support/servers.mjs";
 
 const REQUIREMENTS = join(E2E, "node_modules", "@modelcontextprotocol", "conformance", "requirements");
 
@@ -68,7 +68,7 @@ for (const layer of ["built-in", "rmcp"]) {
     /** @type {import("../support/servers.mjs").Server} */
     let server;
     before(async () => {
-      server = await startServer("conformance-server", { env: { MCP_LAYER: layer } });
+      server = await startTestServer("conformance", { env: { MCP_LAYER: layer } });
     });
     after(() => server.stop());
 

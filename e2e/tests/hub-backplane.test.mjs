@@ -1,16 +1,16 @@
-// Each kind of send, between two hub-contract-servers that share a real Redis.
+// Each kind of send, between two hub servers that share a real Redis.
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { certify } from "../support/certificates.mjs";
 import { joinHub, until } from "../support/hubs.mjs";
 import { redisServer } from "../support/programs.mjs";
-import { freePort, startProcess, startRedis, startServer } from "../support/servers.mjs";
+import { freePort, startProcess, startRedis, startTestServer } from "../support/servers.mjs";
 
 it("sends to all, groups, users and connections cross servers, once each", async (t) => {
   const redis = await startRedis();
   t.after(() => redis.stop());
   const env = { REDIS_URL: redis.url };
-  const [here, there] = [await startServer("hub-contract-server", { env }), await startServer("hub-contract-server", { env })];
+  const [here, there] = [await startTestServer("hubs", { env }), await startTestServer("hubs", { env })];
   t.after(() => Promise.all([here.stop(), there.stop()]));
 
   /** @type {(url: string, token?: string) => ReturnType<typeof joinHub>} */
@@ -55,7 +55,7 @@ it("rediss:// reaches a Redis with TLS, and only if its certificate is trusted",
   /** @param {string} trusted */
   const start = async (trusted) => {
     const env = { REDIS_URL: `rediss://127.0.0.1:${port}`, SSL_CERT_FILE: trusted };
-    const server = await startServer("hub-contract-server", { env });
+    const server = await startTestServer("hubs", { env });
     t.after(() => server.stop());
     return joinHub(t, `${server.url}/hubs/contract`, { listen: ["Message"] });
   };

@@ -1,8 +1,8 @@
-// Runs the black-box SignalR tests of e2e/hub-contract against hub-contract-server.
+// Runs the black-box SignalR tests of e2e/hub-contract against the test server.
 import { after } from "node:test";
-import { startServer } from "../support/servers.mjs";
+import { startTestServer } from "../support/servers.mjs";
 
-const server = await startServer("hub-contract-server");
+const server = await startTestServer("hubs");
 after(() => server.stop());
 
 process.env.HUB_BASE_URL = server.url;

@@ -23,8 +23,8 @@ process.setMaxListeners(20);
  * @param {TestContext} t
  * @param {string} packageName
  */
-async function startBehindNginx(t, packageName) {
-  const server = await startServer(packageName);
+async function startBehindNginx(t, packageName, ...args) {
+  const server = await startServer(packageName, { args });
   // Hooks run in the order in which they were added, and the server would wait for the clients of later ones.
   t.after(() => server.stop("SIGKILL"));
   return startNginx(t, server);
@@ -98,7 +98,7 @@ describe("behind nginx on its defaults", { concurrency: true }, () => {
   });
 
   it("nginx closes the socket of an event stream that is not read", async (t) => {
-    const proxy = await startBehindNginx(t, "hub-contract-server");
+    const proxy = await startBehindNginx(t, "test-server", "hubs");
     const hub = `${proxy.url}/hubs/contract`;
     const { connectionId } = await (await fetch(`${hub}/negotiate`, { method: "POST" })).json();
     const url = `${hub}?id=${connectionId}`;

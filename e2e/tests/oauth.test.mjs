@@ -4,7 +4,7 @@ import { after, before, describe, test } from "node:test";
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { startAuthorizationServer } from "../support/authorization-server.mjs";
 import { ERAS, connect } from "../support/clients.mjs";
-import { startServer } from "../support/servers.mjs";
+import { startTestServer } from "../support/servers.mjs";
 
 const authority = await startAuthorizationServer();
 after(() => authority.stop());
@@ -51,7 +51,7 @@ for (const layer of ["built-in", "rmcp"]) {
     let url = "";
     before(async () => {
       const env = { MCP_LAYER: layer, ISSUER: authority.issuer, JWT_SECRET: authority.secret };
-      server = await startServer("oauth-server", { env });
+      server = await startTestServer("oauth", { env });
       url = `${server.url}/api/mcp`;
     });
     after(() => server.stop());

@@ -13,7 +13,7 @@ import { gzipSync } from "node:zlib";
 import { binary } from "../support/programs.mjs";
 import { startProcess } from "../support/servers.mjs";
 
-const PROGRAM = process.env.STRESS_SERVER ?? binary("stress-server");
+const PROGRAM = process.env.STRESS_SERVER ?? binary("test-server");
 const SOAK_CALLS = Number(process.env.SOAK_CALLS ?? 8000);
 const HEADERS = { "content-type": "application/json", accept: "application/json", authorization: "Bearer alice" };
 
@@ -61,7 +61,7 @@ for (const layer of ["built-in", "rmcp"]) {
       /** @type {import("../support/servers.mjs").Server} */
       let server;
       before(async () => {
-        server = await startProcess(PROGRAM, { env: { MCP_LAYER: layer, OVER_HTTP: overHttp, GZIP_FILE } });
+        server = await startProcess(PROGRAM, { args: ["stress"], env: { MCP_LAYER: layer, OVER_HTTP: overHttp, GZIP_FILE } });
       });
       after(() => server.stop());
 
@@ -96,7 +96,7 @@ for (const layer of ["built-in", "rmcp"]) {
   }
 
   test(`soak: ${layer}, ${SOAK_CALLS} mixed calls with no wrong answer and flat memory`, async (context) => {
-    const server = await startProcess(PROGRAM, { env: { MCP_LAYER: layer } });
+    const server = await startProcess(PROGRAM, { args: ["stress"], env: { MCP_LAYER: layer } });
     context.after(() => server.stop());
 
     const sizes = [];

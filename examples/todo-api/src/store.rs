@@ -1,38 +1,59 @@
 //! The items, in SQLite.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use axum::http::StatusCode;
+use rusqlite::types::Type;
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use sample_support::Problem;
-use sqlx::sqlite::{SqlitePool, SqlitePoolOptions, SqliteRow};
-use sqlx::types::Json;
-use sqlx::{FromRow, Row};
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
 use crate::model::{Attachment, Changes, Filter, NewTodo, Page, Todo};
 
 #[derive(Clone)]
-pub(crate) struct Store(SqlitePool);
+pub(crate) struct Store(Arc<Mutex<Connection>>);
 
 pub(crate) enum Error {
     NoSuchItem(i64),
     NoSuchAttachment(i64),
     NoSuchExport(i64),
-    Database(sqlx::Error),
+    Database(rusqlite::Error),
 }
 
 impl Store {
-    pub(crate) async fn in_memory() -> sqlx::Result<Self> {
-        // An in-memory database lasts only as long as its connection, so the pool must never close this
-        // one.
-        let pool = SqlitePoolOptions::new()
-            .max_connections(1)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .test_before_acquire(false)
-            .connect("sqlite::memory:")
-            .await?;
-        sqlx::raw_sql(include_str!("schema.sql"))
-            .execute(&pool)
-            .await?;
-        Ok(Self(pool))
+    pub(crate) async fn in_memory() -> rusqlite::Result<Self> {
+        let connection = Connection::open_in_memory()?;
+        connection.execute_batch(include_str!("schema.sql"))?;
+        Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    /// A database in memory answers at once. With one on disk, do this in `spawn_blocking`.
+    fn with<T>(&self, act: impl FnOnce(&Connection) -> T) -> T {
+        act(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<Vec<T>> {
+        self.with(|database| database.prepare(sql)?.query_map(values, read)?.collect())
+    }
+
+    fn row<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<T> {
+        self.with(|database| database.query_row(sql, values, read))
+    }
+
+    /// Gives the number of rows that have changed.
+    fn change(&self, sql: &str, values: impl Params) -> rusqlite::Result<usize> {
+        self.with(|database| database.execute(sql, values))
     }
 
     pub(crate) async fn list(&self, owner: &str, filter: &Filter) -> Result<Page, Error> {
@@ -41,47 +62,40 @@ impl Store {
             AND (?3 IS NULL OR instr(folded, ?3))";
         let search = filter.search.as_deref().map(fold_case);
 
-        let total = sqlx::query_scalar(&format!("SELECT count(*) {MATCHES}"))
-            .bind(owner)
-            .bind(filter.completed)
-            .bind(&search)
-            .fetch_one(&self.0)
-            .await?;
-        let items = sqlx::query_as(&format!(
-            "SELECT * {MATCHES} ORDER BY id LIMIT ?4 OFFSET ?4 * (?5 - 1)"
-        ))
-        .bind(owner)
-        .bind(filter.completed)
-        .bind(&search)
-        .bind(filter.page_size)
-        .bind(filter.page)
-        .fetch_all(&self.0)
-        .await?;
+        let sql = format!("SELECT count(*) {MATCHES}");
+        let total = self.row(&sql, params![owner, filter.completed, search], |row| {
+            row.get(0)
+        })?;
+        let sql = format!("SELECT * {MATCHES} ORDER BY id LIMIT ?4 OFFSET ?4 * (?5 - 1)");
+        let values = params![
+            owner,
+            filter.completed,
+            search,
+            filter.page_size,
+            filter.page
+        ];
+        let items = self.rows(&sql, values, todo)?;
         Ok(Page { items, total })
     }
 
     pub(crate) async fn create(&self, owner: &str, new: NewTodo) -> Result<Todo, Error> {
-        let todo = sqlx::query_as(
-            "INSERT INTO todos (owner, title, folded, priority, tags)
-             VALUES (?, ?, ?, ?, ?) RETURNING *",
-        )
-        .bind(owner)
-        .bind(&new.title)
-        .bind(fold_case(&new.title))
-        .bind(Json(new.priority))
-        .bind(Json(new.tags))
-        .fetch_one(&self.0)
-        .await?;
-        Ok(todo)
+        let sql = "INSERT INTO todos (owner, title, folded, priority, tags) VALUES (?, ?, ?, ?, ?) RETURNING *";
+        let [priority, tags] =
+            [json!(new.priority), json!(new.tags)].map(|value| value.to_string());
+        Ok(self.row(
+            sql,
+            params![owner, new.title, fold_case(&new.title), priority, tags],
+            todo,
+        )?)
     }
 
     pub(crate) async fn get(&self, owner: &str, id: i64) -> Result<Todo, Error> {
-        sqlx::query_as("SELECT * FROM todos WHERE id = ? AND owner = ?")
-            .bind(id)
-            .bind(owner)
-            .fetch_optional(&self.0)
-            .await?
-            .ok_or(Error::NoSuchItem(id))
+        let found = self.row(
+            "SELECT * FROM todos WHERE id = ? AND owner = ?",
+            (id, owner),
+            todo,
+        );
+        found.optional()?.ok_or(Error::NoSuchItem(id))
     }
 
     pub(crate) async fn update(
@@ -90,19 +104,16 @@ impl Store {
         id: i64,
         changes: Changes,
     ) -> Result<Todo, Error> {
-        sqlx::query_as(
-            "UPDATE todos SET title = coalesce(?, title), folded = coalesce(?, folded),
+        let sql = "UPDATE todos SET title = coalesce(?, title), folded = coalesce(?, folded),
              completed = coalesce(?, completed)
-             WHERE id = ? AND owner = ? RETURNING *",
-        )
-        .bind(&changes.title)
-        .bind(changes.title.as_deref().map(fold_case))
-        .bind(changes.completed)
-        .bind(id)
-        .bind(owner)
-        .fetch_optional(&self.0)
-        .await?
-        .ok_or(Error::NoSuchItem(id))
+             WHERE id = ? AND owner = ? RETURNING *";
+        let folded = changes.title.as_deref().map(fold_case);
+        let changed = self.row(
+            sql,
+            (changes.title, folded, changes.completed, id, owner),
+            todo,
+        );
+        changed.optional()?.ok_or(Error::NoSuchItem(id))
     }
 
     pub(crate) async fn attach(
@@ -112,17 +123,9 @@ impl Store {
         filename: &str,
         content: &[u8],
     ) -> Result<(), Error> {
-        let outcome = sqlx::query(
-            "INSERT INTO attachments (todo_id, filename, content)
-             SELECT id, ?, ? FROM todos WHERE id = ? AND owner = ?",
-        )
-        .bind(filename)
-        .bind(content)
-        .bind(id)
-        .bind(owner)
-        .execute(&self.0)
-        .await?;
-        match outcome.rows_affected() {
+        let sql = "INSERT INTO attachments (todo_id, filename, content)
+             SELECT id, ?, ? FROM todos WHERE id = ? AND owner = ?";
+        match self.change(sql, (filename, content, id, owner))? {
             0 => Err(Error::NoSuchItem(id)),
             _ => Ok(()),
         }
@@ -130,14 +133,12 @@ impl Store {
 
     pub(crate) async fn attachments(&self, owner: &str, id: i64) -> Result<Vec<Attachment>, Error> {
         let todo = self.get(owner, id).await?;
-        let rows = sqlx::query_as(
-            "SELECT id, filename, length(content) FROM attachments WHERE todo_id = ? ORDER BY id",
-        )
-        .bind(todo.id)
-        .fetch_all(&self.0)
-        .await?;
-        let attachment = |(id, filename, size)| Attachment { id, filename, size };
-        Ok(rows.into_iter().map(attachment).collect())
+        let sql =
+            "SELECT id, filename, length(content) FROM attachments WHERE todo_id = ? ORDER BY id";
+        Ok(self.rows(sql, [todo.id], |row| {
+            let (id, filename, size) = row.try_into()?;
+            Ok(Attachment { id, filename, size })
+        })?)
     }
 
     pub(crate) async fn content(
@@ -147,55 +148,44 @@ impl Store {
         attachment_id: i64,
     ) -> Result<Vec<u8>, Error> {
         let todo = self.get(owner, id).await?;
-        sqlx::query_scalar("SELECT content FROM attachments WHERE id = ? AND todo_id = ?")
-            .bind(attachment_id)
-            .bind(todo.id)
-            .fetch_optional(&self.0)
-            .await?
+        let sql = "SELECT content FROM attachments WHERE id = ? AND todo_id = ?";
+        let found = self.row(sql, [attachment_id, todo.id], |row| row.get(0));
+        found
+            .optional()?
             .ok_or(Error::NoSuchAttachment(attachment_id))
     }
 
     pub(crate) async fn delete(&self, id: i64) -> Result<(), Error> {
-        let outcome = sqlx::query("DELETE FROM todos WHERE id = ?")
-            .bind(id)
-            .execute(&self.0)
-            .await?;
-        match outcome.rows_affected() {
+        match self.change("DELETE FROM todos WHERE id = ?", [id])? {
             0 => Err(Error::NoSuchItem(id)),
             _ => Ok(()),
         }
     }
-}
 
-impl Store {
     pub(crate) async fn begin_export(&self, owner: &str) -> Result<i64, Error> {
-        let insert =
-            sqlx::query_scalar("INSERT OR REPLACE INTO exports (owner) VALUES (?) RETURNING id");
-        Ok(insert.bind(owner).fetch_one(&self.0).await?)
+        let sql = "INSERT OR REPLACE INTO exports (owner) VALUES (?) RETURNING id";
+        Ok(self.row(sql, [owner], |row| row.get(0))?)
     }
 
-    pub(crate) async fn finish_export(&self, id: i64) -> sqlx::Result<()> {
-        let update = sqlx::query(
-            "UPDATE exports SET checklist = (
+    pub(crate) async fn finish_export(&self, id: i64) -> rusqlite::Result<()> {
+        let sql = "UPDATE exports SET checklist = (
                  SELECT coalesce(group_concat(iif(completed, '[x] ', '[ ] ') || title, char(10) ORDER BY id), 'No items')
                  FROM todos WHERE owner = exports.owner
-             ) WHERE id = ?",
-        );
-        update.bind(id).execute(&self.0).await.map(drop)
+             ) WHERE id = ?";
+        self.change(sql, [id]).map(drop)
     }
 
     pub(crate) async fn export(&self, owner: &str, id: i64) -> Result<Option<String>, Error> {
-        sqlx::query_scalar("SELECT checklist FROM exports WHERE id = ? AND owner = ?")
-            .bind(id)
-            .bind(owner)
-            .fetch_optional(&self.0)
-            .await?
-            .ok_or(Error::NoSuchExport(id))
+        let sql = "SELECT checklist FROM exports WHERE id = ? AND owner = ?";
+        let found = self.row(sql, (id, owner), |row| row.get(0));
+        found.optional()?.ok_or(Error::NoSuchExport(id))
     }
 
     pub(crate) async fn delete_export(&self, owner: &str, id: i64) -> Result<(), Error> {
-        let delete = sqlx::query("DELETE FROM exports WHERE id = ? AND owner = ?");
-        delete.bind(id).bind(owner).execute(&self.0).await?;
+        self.change(
+            "DELETE FROM exports WHERE id = ? AND owner = ?",
+            (id, owner),
+        )?;
         Ok(())
     }
 }
@@ -205,21 +195,24 @@ fn fold_case(text: &str) -> String {
     text.to_lowercase().to_uppercase()
 }
 
-impl FromRow<'_, SqliteRow> for Todo {
-    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
-        Ok(Self {
-            id: row.try_get("id")?,
-            owner: row.try_get("owner")?,
-            title: row.try_get("title")?,
-            completed: row.try_get("completed")?,
-            priority: row.try_get::<Json<_>, _>("priority")?.0,
-            tags: row.try_get::<Json<_>, _>("tags")?.0,
-        })
-    }
+fn todo(row: &Row<'_>) -> rusqlite::Result<Todo> {
+    Ok(Todo {
+        id: row.get("id")?,
+        owner: row.get("owner")?,
+        title: row.get("title")?,
+        completed: row.get("completed")?,
+        priority: from_json(row, "priority")?,
+        tags: from_json(row, "tags")?,
+    })
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
+fn from_json<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
         Self::Database(error)
     }
 }

@@ -2,7 +2,6 @@
 //! with `JWT_SECRET`.
 
 use std::env;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use axum::BoxError;
@@ -44,13 +43,13 @@ impl FromRequestParts<Arc<Verifier>> for Claims {
 }
 
 /// Names the caller.
-#[mcp_tool]
+#[mcp_tool(name = "who_am_i")]
 async fn who_am_i(claims: Claims) -> String {
     claims.sub
 }
 
 /// Needs the scope `write`.
-#[mcp_tool]
+#[mcp_tool(name = "publish")]
 async fn publish(claims: Claims) -> Response {
     if claims.scope.split(' ').any(|scope| scope == "write") {
         return "Published.".into_response();
@@ -59,7 +58,7 @@ async fn publish(claims: Claims) -> Response {
     (StatusCode::FORBIDDEN, [(WWW_AUTHENTICATE, challenge)]).into_response()
 }
 
-async fn serve() -> Result<(), BoxError> {
+pub(crate) async fn serve() -> Result<(), BoxError> {
     let setting = |name| env::var(name).map_err(|_| format!("Set {name}."));
     let issuer = setting("ISSUER")?;
     let listener = sample_support::bind(5091).await?;
@@ -88,10 +87,4 @@ async fn serve() -> Result<(), BoxError> {
         .with_graceful_shutdown(sample_support::shutdown_signal())
         .await?;
     Ok(())
-}
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    sample_support::start_logging();
-    sample_support::exit(serve().await)
 }

@@ -1,4 +1,4 @@
-//! Makes mixed calls to a `stress-server` on loopback, and checks every answer.
+//! Makes mixed calls to `test-server stress` on loopback, and checks every answer.
 
 use std::time::Duration;
 

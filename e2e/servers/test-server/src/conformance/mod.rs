@@ -7,8 +7,6 @@ mod questions;
 mod results;
 mod schemas;
 
-use std::process::ExitCode;
-
 use axum::BoxError;
 use throughline::routing::get;
 use throughline::{Mcp, Router, SchemaProfile};
@@ -34,7 +32,7 @@ fn server() -> Result<Mcp, BoxError> {
     Ok(mcp)
 }
 
-async fn serve() -> Result<(), BoxError> {
+pub(crate) async fn serve() -> Result<(), BoxError> {
     let app = server()?.reloadable().build()?;
     let handle = changes::APP.get_or_init(|| app.clone());
 
@@ -45,10 +43,4 @@ async fn serve() -> Result<(), BoxError> {
         })
         .await?;
     Ok(())
-}
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    sample_support::start_logging();
-    sample_support::exit(serve().await)
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use throughline::routing::get;
 use throughline::{Content, Router, mcp_prompt, mcp_resource};
 
-use crate::results::PIXEL;
+use super::results::PIXEL;
 
 pub(crate) fn routes() -> Router {
     Router::new()

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use throughline::routing::{get, post};
 use throughline::{Answers, InputRequired, Router, mcp_tool};
 
-use crate::questions::{Name, name};
+use super::questions::{Name, name};
 
 pub(crate) fn routes() -> Router {
     Router::new()

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use throughline_signalr::{ClientStream, Context, Error, HubError, Invocation, Next, Reply, hub};
 use tokio::time::{sleep, timeout};
 
-use crate::auth::{Admin, User};
+use super::auth::{Admin, User};
 
 const SECRET: &str = "secret-detail";
 

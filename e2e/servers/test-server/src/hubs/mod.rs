@@ -2,7 +2,7 @@
 //! `REDIS_URL` gives the first a backplane.
 
 mod auth;
-mod hubs;
+mod contract;
 
 use std::env;
 
@@ -12,14 +12,13 @@ use axum::{BoxError, Router};
 use throughline_signalr::{HubServer, RouterExt};
 use tokio::net::TcpListener;
 
-use crate::auth::Caller;
-use crate::hubs::{ContractHub, SecureHub};
+use self::auth::Caller;
+use self::contract::{ContractHub, SecureHub};
 
-#[tokio::main]
-async fn main() -> Result<(), BoxError> {
+pub(crate) async fn serve() -> Result<(), BoxError> {
     let mut contract = HubServer::new(ContractHub::default())
         .identify(Caller::name)
-        .filter(hubs::filter);
+        .filter(self::contract::filter);
     if let Ok(url) = env::var("REDIS_URL") {
         contract = contract.redis(&url, "hub-contract").await?;
     }

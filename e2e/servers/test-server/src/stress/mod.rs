@@ -2,9 +2,9 @@
 //!
 //! `MCP_LAYER=rmcp` selects the official SDK's layer, and `OVER_HTTP=1` execution over HTTP.
 
-mod soak;
+pub(crate) mod soak;
 
-use std::{convert::Infallible, env, future::pending, process::ExitCode};
+use std::{convert::Infallible, env, future::pending};
 
 use axum::{
     BoxError, Json,
@@ -43,7 +43,7 @@ struct Note {
 }
 
 /// Repeats a note, with its id and its author.
-#[mcp_tool]
+#[mcp_tool(name = "echo")]
 async fn echo(User(name): User, Path(id): Path<u64>, Json(note): Json<Note>) -> Json<Note> {
     Json(Note {
         text: format!("{name} {id} {}", note.text),
@@ -51,13 +51,13 @@ async fn echo(User(name): User, Path(id): Path<u64>, Json(note): Json<Note>) -> 
 }
 
 /// Fails with a status.
-#[mcp_tool]
+#[mcp_tool(name = "fail")]
 async fn fail(Path(status): Path<u16>) -> StatusCode {
     StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST)
 }
 
 /// Streams 1, 2 and 3.
-#[mcp_tool]
+#[mcp_tool(name = "count")]
 async fn count() -> impl IntoResponse {
     Sse::new(
         stream::iter(["1", "2", "3"])
@@ -66,13 +66,13 @@ async fn count() -> impl IntoResponse {
 }
 
 /// Never answers.
-#[mcp_tool]
+#[mcp_tool(name = "stall")]
 async fn stall() {
     pending().await
 }
 
 /// Sends 200 MB of a kind, or sends without end.
-#[mcp_tool]
+#[mcp_tool(name = "flood")]
 async fn flood(Path(kind): Path<String>) -> impl IntoResponse {
     const CHUNK: usize = 50_000;
     let (media_type, filler, chunks) = match &*kind {
@@ -90,7 +90,7 @@ async fn flood(Path(kind): Path<String>) -> impl IntoResponse {
 }
 
 /// Sends the file that `GZIP_FILE` names as compressed JSON, whatever the caller accepts.
-#[mcp_tool]
+#[mcp_tool(name = "compressed")]
 async fn compressed() -> Result<impl IntoResponse, String> {
     let bytes = std::fs::read(env::var_os("GZIP_FILE").unwrap_or_default())
         .map_err(|error| error.to_string())?;
@@ -103,7 +103,7 @@ async fn compressed() -> Result<impl IntoResponse, String> {
     ))
 }
 
-async fn serve() -> Result<(), BoxError> {
+pub(crate) async fn serve() -> Result<(), BoxError> {
     let api = Router::new()
         .route("/health", get("ok"))
         .route("/notes/{id}", post(echo))
@@ -124,13 +124,4 @@ async fn serve() -> Result<(), BoxError> {
     // Otherwise each short stream waits for a delayed acknowledgement.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     Ok(axum::serve(listener, mcp.build()?).await?)
-}
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    sample_support::exit(match &env::args().collect::<Vec<_>>()[1..] {
-        [] => serve().await,
-        [command, port, calls] if command == "soak" => soak::run(port, calls).await,
-        _ => Err("usage: stress-server [soak PORT CALLS]".into()),
-    })
 }

@@ -52,7 +52,7 @@ async fn change_prompts() -> StatusCode {
 
 async fn toggle(is_published: &AtomicBool) -> StatusCode {
     is_published.fetch_not(Relaxed);
-    let reload = || APP.get()?.reload(crate::server().ok()?).ok();
+    let reload = || APP.get()?.reload(super::server().ok()?).ok();
     match tokio::task::spawn_blocking(reload).await {
         Ok(Some(())) => StatusCode::NO_CONTENT,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
