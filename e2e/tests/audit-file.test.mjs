@@ -131,7 +131,7 @@ test("a reload brings new rules, unless its file has a rule that matches nothing
   }
   assert.match(await refusal(client, "add"), /confirmation/);
   await server.stop();
-  assert.deepEqual(outcomes(file), ["add ok", "add ok", "add ok", "add input_required", "add declined"]);
+  assert.deepEqual(outcomes(file), ["add ok", "add ok", "add ok", "add declined"]);
 });
 
 test("a missing document does not excuse a misspelt rule that may cover a served API", async (t) => {

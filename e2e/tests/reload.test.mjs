@@ -86,7 +86,7 @@ function watchedFetch() {
 
 for (const { mode, revision } of ERAS) {
   test(`a client of ${revision} is told over HTTP of each real change, and does not hold up the stop`, async (t) => {
-    const { flags, publish } = files(t, "list_changed = true");
+    const { flags, publish } = files(t, "");
     const server = await serve(t, flags);
     const { fetch, opened } = watchedFetch();
     const { client, lists } = await follower(t, mode, new StreamableHTTPClientTransport(new URL(server.mcp), { fetch }));
@@ -108,7 +108,7 @@ for (const { mode, revision } of ERAS) {
 
   test(`a client of ${revision} is told over stdio, and its listening takes no call's turn`, async (t) => {
     const api = await startRecorder(t);
-    const { flags, publish } = files(t, `base_url = "${api.url}"\nlist_changed = true\nlimits.calls_in_flight = 1`);
+    const { flags, publish } = files(t, `base_url = "${api.url}"\nlimits.calls_in_flight = 1`);
     const transport = new StdioClientTransport({ command: program(), args: ["serve", "--stdio", ...flags], stderr: "ignore" });
     const { client, lists } = await follower(t, mode, transport);
     if (mode === "auto") await client.listen({ promptsListChanged: true });
@@ -137,8 +137,8 @@ test("the first SDK's client is told, also after its stream's time has run out",
   assert.deepEqual(await toolNames(client), ["two"]);
 });
 
-test("a file with none of the new keys announces nothing, and is reloaded all the same", async (t) => {
-  const { flags, publish } = files(t, "");
+test("with list_changed = false nothing is announced, and the server is reloaded all the same", async (t) => {
+  const { flags, publish } = files(t, "list_changed = false");
   const server = await serve(t, flags);
   const client = await connect(t, server.mcp, { mode: "auto" });
   assert.deepEqual(client.getServerCapabilities(), { tools: {} });
@@ -387,6 +387,23 @@ test("a refresh builds from the files of the last good load, whatever has become
   assert.deepEqual(await toolNames(client), ["admin", "one", "wiki_d"]);
 });
 
+test("a rule for all APIs gets one's last document and another's new one", async (t) => {
+  const ids = { a: ["secret"], b: ["two"] };
+  const host = await startRecorder(t, ({ target }) => {
+    const paths = ids[target === "/a" ? "a" : "b"].map((id) => [`/${id}`, { get: { operationId: id } }]);
+    return Response.json({ openapi: "3.1.0", paths: Object.fromEntries(paths) });
+  });
+  const apis = ["a", "b"].map((name) => `[apis.${name}]\nopenapi = "${host.url}/${name}"\n`).join("");
+  /** @param {string} id */
+  const rule = (id) => `[[rules]]\noperations = ["${id}"]\nconfirm = true\n`;
+  const file = scratchFile(t, "two.toml", apis + rule("secret"));
+  const server = await serve(t, ["--config", file]);
+  Object.assign(ids, { a: ["renamed"], b: ["two", "three"] });
+  writeFileSync(file, apis + rule("secret") + rule("three"));
+  assert.match(await reload(server), /a: its new document cannot be used/);
+  assert.deepEqual(await toolNames(await connect(t, server.mcp)), ["a_secret", "b_three", "b_two"]);
+});
+
 test("a document at a URL that cannot be used holds up no reload of the rest", async (t) => {
   /** @type {Record<string, object>} */
   const documents = { "/wiki": documentOf("a"), "/blog": documentOf("a"), "/new": documentOf() };
@@ -399,12 +416,12 @@ test("a document at a URL that cannot be used holds up no reload of the rest", a
 
   Object.assign(documents, { "/wiki": documentOf(), "/blog": documentOf("b") });
   publish("two");
-  assert.match(await reload(server), /wiki: its new document cannot be used, so its last document stays in use: .*no operations/);
+  assert.match(await reload(server), /wiki: its new document cannot be used: .*no operations.*; its last document stays in use/);
   assert.deepEqual(await toolNames(client), ["blog_b", "two", "wiki_a"]);
 
   configure(apis("wiki", "blog", "new"));
   publish("three");
-  assert.match(await reload(server), /new: its new document cannot be used, so its tools are left out/);
+  assert.match(await reload(server), /new: its new document cannot be used: .*; its tools are left out/);
   assert.deepEqual(await toolNames(client), ["blog_b", "three", "wiki_a"]);
 
   configure(`select.tags = ["absent"]\n${apis("wiki", "blog")}`);

@@ -80,6 +80,8 @@ pub fn hub(
 /// | `resource`, `prompt` | Publishes it as [a resource](macro@mcp_resource) or [a prompt](macro@mcp_prompt) too. With `tool = false`, as only that. |
 /// | `openapi` | Takes the arguments from the document that is given to `Mcp::openapi`, and selects the handler's operation there. No `JsonSchema` is needed. |
 ///
+/// Any other method of `ToolOptions` that takes one value can be written in the same ways.
+///
 /// An argument is named by an identifier, or by a string such as `"body.owner"`.
 ///
 /// Repeat the attribute to publish several variants of one handler. All but one need a `name`.

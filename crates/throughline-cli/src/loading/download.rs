@@ -122,9 +122,9 @@ impl Request {
             OpenApiDocument::downloaded(&root.0, root.1.clone(), neighbour),
         );
         let parsed = parsed.await.map_err(|_| {
-        let seconds = NEIGHBOURS_TIME.as_secs();
-        format!("the files that the document refers to did not arrive within {seconds} s; save them in one folder, or bundle them into one file")
-    })?;
+            let seconds = NEIGHBOURS_TIME.as_secs();
+            format!("the files that the document refers to did not arrive within {seconds} s; save them in one folder, or bundle them into one file")
+        })?;
         Ok(Download {
             root,
             neighbours,

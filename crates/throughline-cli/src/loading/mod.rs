@@ -73,8 +73,8 @@ pub(crate) struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
-    /// What the API can make do with if its download fails. There is nothing for one that is being served
-    /// from another place, since the reload would otherwise drop it.
+    /// What the API can make do with if its download fails. If a reload changes the `openapi` of an API that
+    /// is being served, there is no fallback, so a failed download fails the reload.
     fn fallback(&self, api: &Api) -> Option<Document> {
         let running = self.running.and_then(|(settings, loaded)| {
             let before = settings
@@ -149,8 +149,11 @@ async fn side_by_side(
     let mut outcomes: Vec<_> = apis.iter().map(|_| None).collect();
     let mut has_one = fallbacks.iter().flatten().any(|last| !last.is_missing());
     loop {
+        // A file is never tried again, so it is waited for like a download that has no fallback.
+        let is_needed =
+            |position: usize| fallbacks[position].is_none() || !apis[position].is_at_url();
         let is_one_needed =
-            (outcomes.iter().zip(&fallbacks)).any(|pair| matches!(pair, (None, None)));
+            (0..apis.len()).any(|position| outcomes[position].is_none() && is_needed(position));
         let next = match deadline.filter(|_| has_one && !is_one_needed) {
             Some(deadline) => timeout_at(deadline, loading.next()).await.ok().flatten(),
             None => loading.next().await,

@@ -141,7 +141,7 @@ impl Api {
             ("`[upstream]` or a flag for credentials", has_upstream),
             ("`[tools]`", !self.tools.is_empty()),
             (
-                "a key of the top level",
+                "an `[upstream]`, `[select]` or other such key at the top level",
                 self.is_in_file || self.openapi.is_some(),
             ),
         ];

@@ -102,7 +102,12 @@ fn tidy(schema: &mut Value) {
             && let Some((name, rest)) = rest.split_once("`](")
             && let Some((_, after)) = rest.split_once(')')
         {
-            *text = format!("{before}`{name}`{after}");
+            let key = name
+                .rsplit("::")
+                .next()
+                .unwrap_or(name)
+                .replace("_time", "_seconds");
+            *text = format!("{before}`{key}`{after}");
         }
         *text = text.replace('\n', " ");
     }

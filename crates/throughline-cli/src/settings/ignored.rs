@@ -109,7 +109,7 @@ fn never_forwarded(api: &Api) -> Vec<String> {
 fn unused_authority(written: &Written, api: &Api, document: &str) -> Option<String> {
     api.upstream.ca_file.as_ref()?;
     let is_https = |place: &str| place.to_ascii_lowercase().starts_with("https://");
-    let is_for_issuer = written.gate.ca_file == api.upstream.ca_file;
+    let is_for_issuer = api.name.is_none() && written.gate.ca_file == api.upstream.ca_file;
     let is_used = is_https(api.base_url.as_ref()?)
         || is_https(document)
         || (api.upstream.oauth.as_ref()).is_some_and(|oauth| is_https(&oauth.token_url))

@@ -36,9 +36,9 @@ impl Written {
             addresses.retain(|address| address.ip().is_loopback());
         }
         TcpListener::bind(&*addresses).await.map_err(|error| {
-        let address = self.address();
-        format!("cannot listen on {address}: {error}; choose another with --listen, or `listen` in the file")
-    })
+            let address = self.address();
+            format!("cannot listen on {address}: {error}; choose another with --listen, or `listen` in the file")
+        })
     }
 }
 

@@ -9,17 +9,17 @@ use super::list::not_empty;
 #[derive(Args, Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Select {
-    /// Choose the operations with this tag
+    /// Choose the operations that have a tag named here
     #[arg(long = "tag", value_name = "TAG")]
     #[serde(deserialize_with = "not_empty")]
     pub(crate) tags: Vec<String>,
 
-    /// Choose this operation, by its id or name or as in "GET /pets/{id}"; * stands for any text
+    /// Choose an operation named here, by its id or name or as in "GET /pets/{id}"; * stands for any text
     #[arg(long = "operation", value_name = "ID")]
     #[serde(deserialize_with = "not_empty")]
     pub(crate) operations: Vec<String>,
 
-    /// Choose the operations at this path of the document, and below it
+    /// Choose the operations at a path named here, and below it
     #[arg(long = "path", value_name = "PATH")]
     #[serde(deserialize_with = "not_empty")]
     pub(crate) paths: Vec<String>,
@@ -28,20 +28,20 @@ pub(crate) struct Select {
     #[arg(long)]
     pub(crate) marked: bool,
 
-    /// Of those, keep only the operations with this HTTP method
+    /// Of those, keep only the operations with an HTTP method named here
     #[arg(long = "method", value_name = "METHOD")]
     #[serde(deserialize_with = "not_empty")]
     pub(crate) methods: Vec<String>,
 
-    /// Leave out the operations with this tag
+    /// Leave out the operations that have a tag named here
     #[arg(long = "exclude-tag", value_name = "TAG")]
     pub(crate) exclude_tags: Vec<String>,
 
-    /// Leave out this operation
+    /// Leave out an operation named here
     #[arg(long = "exclude-operation", value_name = "ID")]
     pub(crate) exclude_operations: Vec<String>,
 
-    /// Leave out the operations at this path and below it
+    /// Leave out the operations at a path named here, and below it
     #[arg(long = "exclude-path", value_name = "PATH")]
     pub(crate) exclude_paths: Vec<String>,
 }

@@ -1,6 +1,7 @@
 //! Who may reach the endpoint, which parts of their request are forwarded, and which tools they see.
 
 mod admission;
+mod caller;
 mod challenge;
 mod demands;
 mod forwarding;
@@ -14,8 +15,9 @@ mod stranger;
 mod verdict;
 mod visibility;
 
+pub(crate) use admission::Admission;
 pub use admission::Anonymous;
-pub(crate) use admission::{Admission, Caller};
+pub(crate) use caller::Caller;
 pub(crate) use challenge::{Challenge, Challenger};
 pub(crate) use forwarding::random_value;
 pub(crate) use forwarding::{

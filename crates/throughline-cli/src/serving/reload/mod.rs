@@ -129,7 +129,13 @@ impl Reloader {
             running: Some((&self.settings, &self.loaded)),
         };
         let loaded = Loaded::new(&settings, wanted).await?;
-        self.replace_or_fall_back(&settings, loaded).await?;
+        // A rule may be refused only because the document that it is meant for did not come.
+        let troubles: String = loaded
+            .troubles()
+            .map(|trouble| format!("\n{trouble}"))
+            .collect();
+        let replaced = self.replace_or_fall_back(&settings, loaded).await;
+        replaced.map_err(|cause| format!("{cause}{troubles}"))?;
         log_troubles(&self.loaded);
         self.policy.send_replace(Policy::of(&settings));
         self.settings = settings.into();
@@ -155,8 +161,15 @@ impl Reloader {
                 unusable.push(name);
             }
         }
+        let one_by_one: Vec<_> = new
+            .iter()
+            .filter(|_| new.len() > 1)
+            .map(|&name| vec![name])
+            .collect();
         let mut attempts = vec![unusable, new];
         attempts.dedup();
+        // A rule for several APIs may need one's last document and another's new one.
+        attempts.extend(one_by_one);
         for suspects in attempts.iter().filter(|suspects| !suspects.is_empty()) {
             let mut older = loaded.clone();
             for api in settings

@@ -146,8 +146,8 @@ impl Rule {
         self
     }
 
-    /// Gives the tools these options, which their own cannot undo. Those that suit many tools are the
-    /// hints, `confirm`, `timeout`, `keep`, `drop`, `exclude`, `constant`, `always_list` and `keywords`.
+    /// Gives the tools these options, which their own cannot undo. An option that describes one tool,
+    /// such as `name`, is an error.
     pub fn options(mut self, options: ToolOptions) -> Self {
         self.options = options;
         self

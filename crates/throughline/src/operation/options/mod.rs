@@ -23,8 +23,8 @@ use crate::{json, schema::Definitions};
 
 options! {
     // Each row gives a field, its setter, its key in `x-mcp` and in settings files, and its word in
-    // `#[mcp_tool]`. Rules can give the option if the row says how their values combine. `restricts`
-    // tells the values without which a tool would do or show more.
+    // `#[mcp_tool]`. Rules can give the option if `in_rules` says how their values combine. `restricts`
+    // says which values are safeguards, so that a rule with one must not miss its tools.
     plain {
         /// The tool's name: a letter, then up to 63 letters, digits, `_` or `-`.
         name(name: impl Into<String>): Option<String>;

@@ -84,7 +84,7 @@ impl TryFrom<f64> for Seconds {
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
         let time = Duration::try_from_secs_f64(seconds);
         time.map(Self)
-            .map_err(|_| "`timeout_seconds` must be a positive number")
+            .map_err(|_| "a time in seconds must be a positive number")
     }
 }
 
@@ -122,12 +122,12 @@ impl IntoIterator for Narrowing {
     }
 }
 
-// Each of these gives what the rules that cover a tool say together. It is then merged over the tool's own value.
-
+/// Among the rules that cover a tool. What they say together then replaces the tool's own value.
 pub(super) fn true_wins(rules: &[&Option<bool>], _own: &Option<bool>) -> Option<bool> {
     rules.iter().filter_map(|value| **value).max()
 }
 
+/// The same, for an option whose careful value is false.
 pub(super) fn false_wins(rules: &[&Option<bool>], _own: &Option<bool>) -> Option<bool> {
     rules.iter().filter_map(|value| **value).min()
 }
