@@ -22,6 +22,7 @@ process.setMaxListeners(20);
 /**
  * @param {TestContext} t
  * @param {string} packageName
+ * @param {string[]} args
  */
 async function startBehindNginx(t, packageName, ...args) {
   const server = await startServer(packageName, { args });

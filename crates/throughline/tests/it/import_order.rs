@@ -65,7 +65,9 @@ fn imports_run_one_way() {
         // Unit tests may use the whole public API.
         let code = text.split("#[cfg(test)]").next().unwrap();
         for name in imported(code.parse().unwrap()) {
-            if !order[..=rank].contains(&name) {
+            // An exported macro is named at the crate's root, wherever it is written.
+            let is_own_macro = code.contains(&format!("macro_rules! {name} "));
+            if !order[..=rank].contains(&name) && !is_own_macro {
                 faults.push(format!("{} imports crate::{name}", file.display()));
             }
         }

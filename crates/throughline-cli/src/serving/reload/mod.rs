@@ -5,6 +5,7 @@ mod signal;
 mod watch;
 
 use std::{
+    collections::BTreeMap,
     convert::{Infallible, identity},
     net::SocketAddr,
     sync::Arc,
@@ -155,10 +156,10 @@ impl Reloader {
         };
         let new = loaded.apis.iter().filter(|(_, api)| api.fallback.is_some());
         let new: Vec<_> = new.map(|(name, _)| name).collect();
-        let mut unusable = Vec::new();
+        let mut unusable = BTreeMap::new();
         for &name in new.iter().filter(|_| new.len() > 1) {
-            if build_alone(name, settings, &loaded).await.is_err() {
-                unusable.push(name);
+            if let Err(own_cause) = build_alone(name, settings, &loaded).await {
+                unusable.insert(name, own_cause);
             }
         }
         let one_by_one: Vec<_> = new
@@ -166,7 +167,7 @@ impl Reloader {
             .filter(|_| new.len() > 1)
             .map(|&name| vec![name])
             .collect();
-        let mut attempts = vec![unusable, new];
+        let mut attempts = vec![unusable.keys().copied().collect(), new];
         attempts.dedup();
         // A rule for several APIs may need one's last document and another's new one.
         attempts.extend(one_by_one);
@@ -179,6 +180,7 @@ impl Reloader {
             {
                 if let Some(one) = older.apis.get_mut(&api.name) {
                     one.document = one.fallback.take().unwrap_or(Document::Missing);
+                    let cause = unusable.get(&api.name).unwrap_or(&cause);
                     one.trouble =
                         Some(api.blame(format!("its new document cannot be used: {cause}")));
                 }
