@@ -8,6 +8,7 @@
 //! | `client` | The HTTP client, and bounded downloads |
 //! | `oauth` | An issuer's metadata, and requests to a token endpoint |
 //! | `seal` | Authenticated encryption |
+//! | `unpack` | The reading of compressed bodies |
 
 pub mod address;
 #[cfg(feature = "allowance")]
@@ -23,6 +24,8 @@ mod quiet;
 #[cfg(feature = "seal")]
 pub mod seal;
 pub mod token;
+#[cfg(feature = "unpack")]
+mod unpack;
 pub mod url;
 
 use std::{error::Error, iter};
@@ -33,6 +36,8 @@ use http::{HeaderMap, StatusCode, header::RETRY_AFTER};
 pub use allowance::Allowances;
 pub use network::{ClientCert, Network};
 pub use quiet::OnceAMinute;
+#[cfg(feature = "unpack")]
+pub use unpack::unpacked;
 
 /// An error's message, followed by those of its causes.
 #[must_use]

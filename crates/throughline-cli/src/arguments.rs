@@ -10,6 +10,7 @@ use crate::settings::{Api, Gate, Purpose, Select, Written};
 const EXAMPLES: &str = "\
 Examples:
   throughline tools --openapi openapi.yaml
+  throughline check --openapi http://127.0.0.1:8000/docs --bearer-env API_TOKEN --probe
   throughline serve --openapi http://127.0.0.1:8000/openapi.json
   throughline serve --openapi openapi.yaml --base-url http://127.0.0.1:8000/v1 --tag billing --stdio
   throughline search --config throughline.toml close invoice
@@ -94,7 +95,11 @@ pub(crate) struct Check {
     #[arg(long)]
     pub(crate) strict: bool,
 
-    /// Print {"ok", "tools", "warnings", "errors"} as JSON
+    /// Call up to two read-only operations of each API, to try its address and credential
+    #[arg(long)]
+    pub(crate) probe: bool,
+
+    /// Print {"ok", "tools", "probes", "advice", "warnings", "errors"} as JSON
     #[arg(long)]
     pub(crate) json: bool,
 
@@ -107,6 +112,14 @@ pub(crate) struct Tools {
     /// Print {"tools": [...]} as tools/list gives it; warnings go to standard error
     #[arg(long)]
     pub(crate) json: bool,
+
+    /// Print only what a caller with these claims is listed, as in '{"groups": ["sales"]}'
+    #[arg(long, value_name = "JSON")]
+    pub(crate) claims: Option<String>,
+
+    /// Print only what a caller with this scope is listed (repeatable)
+    #[arg(long)]
+    pub(crate) scope: Vec<String>,
 
     #[command(flatten)]
     pub(crate) common: Common,
@@ -143,9 +156,13 @@ pub(crate) struct Serve {
 
 #[derive(Args, Clone)]
 pub(crate) struct Common {
-    /// The document: OpenAPI 3 or Swagger 2.0, as JSON or YAML
+    /// The document (OpenAPI 3 or Swagger 2.0), or the address of the API's site or documentation page
     #[arg(long, value_name = "FILE_OR_URL", value_hint = ValueHint::FilePath, required_unless_present = "config")]
     openapi: Option<String>,
+
+    /// An OpenAPI Overlay that corrects the document (repeatable)
+    #[arg(long, value_name = "FILE")]
+    overlay: Vec<PathBuf>,
 
     /// Where the API is, in place of the document's server address, base path included
     #[arg(long, value_name = "URL")]
@@ -182,6 +199,10 @@ pub(crate) struct Common {
     #[arg(long, value_name = "VARIABLE", help_heading = CREDENTIALS)]
     bearer_env: Option<String>,
 
+    /// Write this before that value in place of Bearer, such as Token for Django
+    #[arg(long, value_name = "PREFIX", help_heading = CREDENTIALS)]
+    bearer_prefix: Option<String>,
+
     /// Send a header with the value of an environment variable (repeatable)
     #[arg(long, value_name = "HEADER=VARIABLE", value_parser = pair, help_heading = CREDENTIALS)]
     header_env: Vec<(String, String)>,
@@ -214,6 +235,8 @@ impl Common {
         written.apis.change_unnamed(|api: &mut Api| {
             api.openapi = self.openapi.or(api.openapi.take());
             api.base_url = self.base_url.or(api.base_url.take());
+            api.overlays.extend(self.overlay);
+            api.upstream.bearer_prefix = self.bearer_prefix.or(api.upstream.bearer_prefix.take());
             api.select.override_with(self.select);
             api.upstream.bearer_env = self.bearer_env.or(api.upstream.bearer_env.take());
             api.upstream.header_env.extend(self.header_env);

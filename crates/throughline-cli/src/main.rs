@@ -49,7 +49,10 @@ fn run(command: Command, log: &Log) -> Result<ExitCode, BoxError> {
                 log.collect_events("error");
                 return terminal::call::run(arguments).await;
             }
-            Command::Check(arguments) => return terminal::check::run(arguments).await,
+            Command::Check(arguments) => {
+                log.collect_events("error");
+                return terminal::check::run(arguments).await;
+            }
             Command::Tools(arguments) => terminal::tools::run(arguments).await?,
             Command::Search(arguments) => terminal::search::run(arguments).await?,
             Command::Schema => terminal::schema()?,

@@ -47,6 +47,7 @@
 //! | `jwt` | A gate that verifies an issuer's JSON Web Tokens: the module `jwt` |
 //! | `metrics` | Counts of calls, through the `metrics` crate: `Mcp::metrics` |
 //! | `openapi` | The operations of an OpenAPI document as tools: `Mcp::openapi` |
+//! | `overlay` | Corrections to a document: `OpenApiTools::overlay` |
 //! | `rate-limit` | A limit on each caller's calls: `Mcp::calls_per_minute` |
 //! | `remote` | Calls as real HTTP requests: `Mcp::execute_over_http` |
 //! | `rmcp` | The official SDK as the protocol layer: `Mcp::rmcp` |
@@ -57,6 +58,7 @@
 #![cfg_attr(
     not(all(
         feature = "hub",
+        feature = "overlay",
         feature = "rate-limit",
         feature = "rmcp",
         feature = "upstream-oauth"
@@ -102,6 +104,8 @@ pub use operation::{ArgumentOptions, Problem, ToolOptions};
 pub use protocol::official::RmcpTools;
 pub use schema::SchemaProfile;
 pub use server::{CallOutcome, CallRecord};
+#[cfg(feature = "overlay")]
+pub use source::openapi::Overlay;
 #[cfg(feature = "openapi")]
 pub use source::openapi::{OpenApiDocument, OpenApiTools};
 pub use source::{

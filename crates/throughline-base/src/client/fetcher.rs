@@ -11,8 +11,8 @@ use axum::{
     body::{Body, Bytes},
 };
 use http::{
-    HeaderMap, HeaderValue, Request, Response,
-    header::{ACCEPT, LOCATION, USER_AGENT},
+    HeaderMap, HeaderValue, Request, Response, StatusCode,
+    header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE, LOCATION, USER_AGENT},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::{sync::Semaphore, time::timeout};
@@ -20,7 +20,7 @@ use tower::ServiceExt;
 use url::{Origin, Position, Url};
 
 use super::{HttpClient, OWN_USER_AGENT, http_client};
-use crate::{Network, url::is_secure, with_causes};
+use crate::{Network, unpacked, url::is_secure, with_causes};
 
 const MOST_REDIRECTS: usize = 5;
 const MOST_REQUESTS: usize = 256;
@@ -42,6 +42,17 @@ pub enum Redirects {
     Anywhere,
     /// Only within the origin of its address.
     OnOrigin,
+}
+
+/// The last answer of a download.
+#[derive(Debug)]
+pub struct Fetched {
+    /// Any status but that of a redirect that was followed.
+    pub status: StatusCode,
+    /// It is empty unless the status is a success.
+    pub body: Bytes,
+    /// The address that gave it.
+    pub url: Url,
 }
 
 /// Downloads from a few servers. An error names the address without its query, which may hold a key.
@@ -119,7 +130,8 @@ impl Fetcher {
     ) -> Result<Response<Bytes>, String> {
         self.bounded(url, bounds, async {
             let (head, body) = self.open(url, request).await?.into_parts();
-            Ok(Response::from_parts(head, read(body, bounds.bytes).await?))
+            let body = read(body, &head.headers, bounds.bytes).await?;
+            Ok(Response::from_parts(head, body))
         })
         .await
     }
@@ -132,6 +144,25 @@ impl Fetcher {
         redirects: Redirects,
         bounds: Bounds,
     ) -> Result<(Bytes, Url), String> {
+        let Fetched {
+            status,
+            body,
+            url: served_from,
+        } = self.get(url, credentials, redirects, bounds).await?;
+        match status.is_success() {
+            true => Ok((body, served_from)),
+            false => Err(cannot_fetch(url, &format!("the server answered {status}"))),
+        }
+    }
+
+    /// Like [`download`](Self::download), but no status is an error.
+    pub async fn get(
+        &self,
+        url: &Url,
+        credentials: &HeaderMap,
+        redirects: Redirects,
+        bounds: Bounds,
+    ) -> Result<Fetched, String> {
         self.bounded(url, bounds, async {
             let mut place = url.clone();
             for _ in 0..=MOST_REDIRECTS {
@@ -139,21 +170,30 @@ impl Fetcher {
                 let accept =
                     HeaderValue::from_static("application/json, application/yaml, */*;q=0.5");
                 request.headers_mut().insert(ACCEPT, accept);
+                request
+                    .headers_mut()
+                    .insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
                 if place.origin() == url.origin() {
                     request.headers_mut().extend(credentials.clone());
                 } else if redirects == Redirects::OnOrigin {
                     return Err("it redirects to another origin".into());
                 }
                 let (head, body) = self.open(&place, request).await?.into_parts();
-                match head.headers.get(LOCATION) {
+                let body = match head.headers.get(LOCATION) {
                     _ if head.status.is_success() => {
-                        return Ok((read(body, bounds.bytes).await?, place));
+                        read(body, &head.headers, bounds.bytes).await?
                     }
                     Some(location) if head.status.is_redirection() => {
-                        place = redirected(&place, location.to_str()?)?
+                        place = redirected(&place, location.to_str()?)?;
+                        continue;
                     }
-                    _ => return Err(format!("the server answered {}", head.status).into()),
-                }
+                    _ => Bytes::new(),
+                };
+                return Ok(Fetched {
+                    status: head.status,
+                    body,
+                    url: place,
+                });
             }
             Err(format!("it redirects more than {MOST_REDIRECTS} times").into())
         })
@@ -172,13 +212,7 @@ impl Fetcher {
         };
         let late = |_| Err(format!("no complete answer within {} s", bounds.time.as_secs()).into());
         let outcome = timeout(bounds.time, in_turn).await.unwrap_or_else(late);
-        outcome.map_err(|error| {
-            format!(
-                "cannot fetch {}: {}",
-                &url[..Position::AfterPath],
-                with_causes(&*error)
-            )
-        })
+        outcome.map_err(|error| cannot_fetch(url, &with_causes(&*error)))
     }
 
     async fn open(
@@ -196,8 +230,25 @@ impl Fetcher {
     }
 }
 
-async fn read(body: Body, most_bytes: usize) -> Result<Bytes, BoxError> {
-    match Limited::new(body, most_bytes).collect().await {
+fn cannot_fetch(url: &Url, cause: &str) -> String {
+    format!("cannot fetch {}: {cause}", &url[..Position::AfterPath])
+}
+
+async fn read(body: Body, headers: &HeaderMap, most_bytes: usize) -> Result<Bytes, BoxError> {
+    // A file such as openapi.json.gz is served as its own type, and with no encoding.
+    let mut headers = headers.clone();
+    if headers
+        .get(CONTENT_TYPE)
+        .is_some_and(|name| name == "application/gzip" || name == "application/x-gzip")
+    {
+        headers
+            .entry(CONTENT_ENCODING)
+            .or_insert(HeaderValue::from_static("gzip"));
+    }
+    match Limited::new(unpacked(body, &headers)?, most_bytes)
+        .collect()
+        .await
+    {
         Ok(body) => Ok(body.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => Err(match most_bytes >> 20 {
             0 => format!("it is larger than {} KiB", most_bytes >> 10).into(),

@@ -25,7 +25,7 @@ use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
 pub use self::{
     connection::met_closed_connection,
-    fetcher::{Bounds, Fetcher, Redirects},
+    fetcher::{Bounds, Fetched, Fetcher, Redirects},
     fixed::FixedClients,
 };
 use self::{proxy::Proxy, tls::Tls};

@@ -79,21 +79,40 @@ fn oauth(written: &OAuth, purpose: Purpose) -> Result<UpstreamOAuth, String> {
     Ok(written.scopes.iter().fold(oauth, UpstreamOAuth::scope))
 }
 
+/// The value of `Authorization` for a token, which may have been copied with its scheme or its whole line.
+pub(crate) fn authorization(prefix: Option<&str>, copied: &str) -> String {
+    let value = after(copied, "Authorization:").unwrap_or(copied);
+    let prefix = prefix.map(|prefix| match prefix.trim() {
+        // As in `Token token=`.
+        joined if joined.is_empty() || joined.ends_with(['=', ':']) => joined.to_owned(),
+        word => format!("{word} "),
+    });
+    let mut schemes = prefix
+        .as_deref()
+        .into_iter()
+        .chain(["Bearer ", "Token ", "Basic "]);
+    let copied = schemes.find_map(|scheme| Some((scheme, after(value, scheme)?)));
+    let (scheme, token) = copied.unwrap_or(("Bearer ", value));
+    format!("{}{token}", prefix.as_deref().unwrap_or(scheme))
+}
+
+fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    let (own, rest) = text.split_at_checked(start.len())?;
+    own.eq_ignore_ascii_case(start).then(|| rest.trim_start())
+}
+
 fn headers(upstream: &Upstream, purpose: Purpose) -> Result<HeaderMap, String> {
-    let bearer = upstream.bearer_env.iter();
-    let bearer = bearer.map(|variable| (AUTHORIZATION.as_str(), "Bearer ", variable));
-    let others = upstream
-        .header_env
-        .iter()
-        .map(|(name, variable)| (&**name, "", variable));
     let mut values = Vec::new();
-    for (name, scheme, variable) in bearer.chain(others) {
-        values.push((
-            name,
-            &**variable,
-            format!("{scheme}{}", secret(variable, purpose)?),
-            true,
-        ));
+    match (&upstream.bearer_env, upstream.bearer_prefix.as_deref()) {
+        (Some(variable), prefix) => {
+            let text = authorization(prefix, &secret(variable, purpose)?);
+            values.push((AUTHORIZATION.as_str(), &**variable, text, true));
+        }
+        (None, Some(_)) => return Err("--bearer-prefix (`bearer_prefix`) goes before the value of --bearer-env (`bearer_env`); give that too".into()),
+        (None, None) => {}
+    }
+    for (name, variable) in &upstream.header_env {
+        values.push((name, variable, secret(variable, purpose)?, true));
     }
     values.extend(
         (upstream.headers.iter()).map(|(name, value)| (&**name, &**name, value.clone(), false)),
@@ -115,4 +134,23 @@ fn headers(upstream: &Upstream, purpose: Purpose) -> Result<HeaderMap, String> {
         return Err("the API cannot receive both the caller's token and the server's; remove --same-resource or the server's".into());
     }
     Ok(headers)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_token_is_sent_with_one_scheme_however_it_was_copied() {
+        for (prefix, copied, sent) in [
+            (None, "abc", "Bearer abc"),
+            (None, "authorization: bearer  abc", "Bearer abc"),
+            (None, "Token abc", "Token abc"),
+            (None, "tokenabc", "Bearer tokenabc"),
+            (Some("Token"), "abc", "Token abc"),
+            (Some("Api-Key "), "api-key abc", "Api-Key abc"),
+            (Some("Token"), "Bearer abc", "Token abc"),
+            (Some("Token token="), "abc", "Token token=abc"),
+        ] {
+            assert_eq!(super::authorization(prefix, copied), sent);
+        }
+    }
 }

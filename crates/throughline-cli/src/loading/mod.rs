@@ -6,16 +6,20 @@ mod download;
 mod issuer;
 mod network;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use throughline::{OpenApiDocument, jwt::Verifier};
+use throughline::{OpenApiDocument, Overlay, jwt::Verifier};
 use tokio::{
     task::spawn_blocking,
     time::{Instant, timeout_at},
 };
 
-pub(crate) use self::{credentials::Credentials, download::Download, network::NetworkSettings};
+pub(crate) use self::{
+    credentials::{Credentials, authorization},
+    download::Download,
+    network::NetworkSettings,
+};
 use crate::settings::{Api, Name, Purpose, Settings};
 
 #[derive(Clone)]
@@ -31,6 +35,8 @@ pub(crate) struct Loaded {
 pub(crate) struct LoadedApi {
     pub(crate) credentials: Credentials,
     pub(crate) document: Document,
+    /// As they were at the start or the last SIGHUP, like a [kept](Document::Kept) file.
+    pub(crate) overlays: Vec<Overlay>,
     /// Why its latest document is not the one above. The text begins with the API's name.
     pub(crate) trouble: Option<String>,
     /// What to serve if the tools cannot be built with a document that is new.
@@ -126,6 +132,17 @@ impl Loaded {
         })
     }
 
+    /// The address of each document that a search has found.
+    pub(crate) fn findings(&self) -> impl Iterator<Item = String> {
+        self.apis.iter().filter_map(|(name, api)| {
+            let name = name
+                .as_ref()
+                .map(|name| format!("{name}: "))
+                .unwrap_or_default();
+            Some(name + &api.document.download()?.finding()?)
+        })
+    }
+
     /// Why each API that lacks its latest document does.
     pub(crate) fn troubles(&self) -> impl Iterator<Item = &String> {
         self.apis.values().filter_map(|api| api.trouble.as_ref())
@@ -144,7 +161,15 @@ async fn side_by_side(
         .map(|time| Instant::now() + time);
     let fallbacks: Vec<_> = apis.iter().map(|api| wanted.fallback(api)).collect();
     let mut loading: FuturesUnordered<_> = (apis.iter().enumerate())
-        .map(|(position, api)| async move { (position, obtain(api, settings).await) })
+        .map(|(position, api)| {
+            let last = fallbacks[position].clone();
+            async move {
+                (
+                    position,
+                    obtain(api, settings, last.as_ref().and_then(Document::download)).await,
+                )
+            }
+        })
         .collect();
     let mut outcomes: Vec<_> = apis.iter().map(|_| None).collect();
     let mut has_one = fallbacks.iter().flatten().any(|last| !last.is_missing());
@@ -201,6 +226,11 @@ impl LoadedApi {
         let credentials = Credentials::read(&api.upstream, purpose)?;
         Ok(Self {
             credentials,
+            overlays: api
+                .overlays
+                .iter()
+                .map(Overlay::read)
+                .collect::<Result<_, _>>()?,
             document,
             trouble,
             fallback,
@@ -216,7 +246,19 @@ enum Lack {
     Unavailable(String),
 }
 
-async fn obtain(api: &Api, settings: &Settings) -> Result<Document, Lack> {
+fn looks_like_host(place: &str) -> bool {
+    let first = place.split('/').next().unwrap_or_default();
+    let has_port = first
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    has_port
+        || first == "localhost"
+        || [".com", ".dev", ".io", ".net", ".org"]
+            .iter()
+            .any(|ending| first.ends_with(ending))
+}
+
+async fn obtain(api: &Api, settings: &Settings, last: Option<&Download>) -> Result<Document, Lack> {
     let place = api.openapi.clone().ok_or_else(|| {
         Lack::Mistake(match api.name {
             Some(_) => "no document is named; give it an `openapi`".into(),
@@ -224,10 +266,16 @@ async fn obtain(api: &Api, settings: &Settings) -> Result<Document, Lack> {
         })
     })?;
     if api.is_at_url() {
-        let request = download::Request::new(api, settings.purpose).map_err(Lack::Mistake)?;
+        let site = download::Site::new(api, settings.purpose).map_err(Lack::Mistake)?;
+        let download = download::search(&site, last.map(|last| &last.address)).await;
         return Ok(Document::Downloaded(
-            request.send().await.map_err(Lack::Unavailable)?.into(),
+            download.map_err(Lack::Unavailable)?.into(),
         ));
+    }
+    if !Path::new(&place).exists() && looks_like_host(&place) {
+        return Err(Lack::Mistake(format!(
+            "there is no file `{place}`; if that is an address, begin it with http:// or https://"
+        )));
     }
     // Only a document at a URL can cause another build with these settings.
     if !settings.purpose.has_clients() || !settings.apis.iter().any(Api::is_at_url) {

@@ -30,6 +30,11 @@ pub(super) async fn tools(
         Document::Downloaded(download) => OpenApiTools::from_document(download.parse().await?),
         Document::Missing => return Ok(None),
     };
+    api = loaded
+        .overlays
+        .iter()
+        .cloned()
+        .fold(api, OpenApiTools::overlay);
     if !settings.select.names_operations() {
         api = api.all();
     }

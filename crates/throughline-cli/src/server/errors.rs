@@ -18,7 +18,9 @@ fn in_terms_of_flags(problem: &Problem) -> String {
             format!("{document}: {cause}; give --base-url, or `base_url` in the file")
         }
         Problem::FilterPassesNothing { tools, .. } => {
-            format!("--read-only passes none of the {tools} tools: widen it")
+            format!(
+                "--read-only passes none of the {tools} tools; `throughline check` lists the POSTs that look like reads"
+            )
         }
         Problem::UnguardedWrites {
             tools,

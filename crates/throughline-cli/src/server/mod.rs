@@ -22,6 +22,22 @@ use crate::{
 };
 
 pub(crate) async fn assemble(settings: &Settings, loaded: &Loaded) -> Result<Mcp, BoxError> {
+    Ok(only_reads(assemble_all(settings, loaded).await?, settings))
+}
+
+/// Leaves out the tools that `read_only` forbids.
+pub(crate) fn only_reads(mcp: Mcp, settings: &Settings) -> Mcp {
+    let limited = settings
+        .apis
+        .iter()
+        .filter(|api| api.read_only || settings.read_only);
+    limited.map(|api| api.name.clone()).fold(mcp, |mcp, name| {
+        mcp.filter(move |tool| tool.is_read_only() || tool.api() != name.as_deref())
+    })
+}
+
+/// With every selected tool, whatever `read_only` says.
+pub(crate) async fn assemble_all(settings: &Settings, loaded: &Loaded) -> Result<Mcp, BoxError> {
     let mut mcp = entrance(settings, loaded)
         .name(settings.name.as_deref().unwrap_or("throughline"))
         .version(env!("CARGO_PKG_VERSION"))
@@ -39,10 +55,6 @@ pub(crate) async fn assemble(settings: &Settings, loaded: &Loaded) -> Result<Mcp
             .map_err(|mistake| api.blame(mistake))?
             .into_iter()
             .fold(mcp, Mcp::openapi);
-        if api.read_only || settings.read_only {
-            let name = api.name.clone();
-            mcp = mcp.filter(move |tool| tool.is_read_only() || tool.api() != name.as_deref());
-        }
     }
     mcp = rules::add(mcp, settings, loaded)?;
     mcp = loaded.state_key.iter().fold(mcp, Mcp::state_key);
@@ -80,6 +92,13 @@ fn entrance(settings: &Settings, loaded: &Loaded) -> Mcp {
         }
         Purpose::Stdio | Purpose::Call | Purpose::Preview => Router::new(),
     };
+    if let Some(viewer) = &settings.viewer {
+        return Mcp::new(
+            router
+                .mcp_gate::<Extension<Principal>>()
+                .layer(Extension(viewer.clone())),
+        );
+    }
     if settings.purpose == Purpose::Http && settings.sign_in.is_some() {
         // Signing in proves only who a caller is, so rules must guard the server's credentials.
         return Mcp::new(router.mcp_gate::<Extension<Principal>>()).require_claims();

@@ -14,7 +14,7 @@ pub(super) fn add(mut mcp: Mcp, settings: &Settings, loaded: &Loaded) -> Result<
         let mut rule =
             translate(written, number).map_err(|problem| format!("rule {number}: {problem}"))?;
         // The person at the terminal holds the server's secrets anyway.
-        if settings.purpose.has_clients() {
+        if settings.purpose.has_clients() || settings.viewer.is_some() {
             let scopes = written
                 .scopes
                 .iter()

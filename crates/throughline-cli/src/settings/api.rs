@@ -88,10 +88,13 @@ pub(crate) struct Api {
     /// Whether the file has any key of this API.
     #[serde(skip, default = "is_in_file")]
     is_in_file: bool,
-    /// The document's file or URL: OpenAPI 3 or Swagger 2.0, as JSON or YAML.
+    /// The document's file or URL: OpenAPI 3 or Swagger 2.0, as JSON or YAML. A URL may also be that of the API's
+    /// site, or of its documentation page.
     pub(crate) openapi: Option<String>,
     /// The folder that the document's references may not leave. Default: its own.
     pub(crate) reference_root: Option<PathBuf>,
+    /// Files of OpenAPI Overlays, which correct the document in this order.
+    pub(crate) overlays: Vec<PathBuf>,
     /// Where the API is, in place of every server address of the document, base path included.
     pub(crate) base_url: Option<String>,
     /// Publishes only this API's tools that change nothing.
@@ -125,7 +128,7 @@ impl Api {
             &mut self.upstream.client_cert_file,
             &mut self.upstream.client_key_file,
         ];
-        for path in paths.into_iter().flatten() {
+        for path in paths.into_iter().flatten().chain(&mut self.overlays) {
             *path = folder.join(&*path);
         }
     }
@@ -137,6 +140,7 @@ impl Api {
         let settings = [
             ("`base_url` or --base-url", self.base_url.is_some()),
             ("`reference_root`", self.reference_root.is_some()),
+            ("`overlays` or --overlay", !self.overlays.is_empty()),
             ("`[select]` or a flag that selects", has_selection),
             ("`[upstream]` or a flag for credentials", has_upstream),
             ("`[tools]`", !self.tools.is_empty()),

@@ -11,6 +11,8 @@ use super::{groups, written::Written};
 
 const MOST_BYTES: u64 = 4 << 20;
 
+const BACKSLASHES: &str = r"between double quotes, TOML reads a backslash as an escape; put a Windows path in single quotes, as in 'C:\api\openapi.yaml'";
+
 impl Written {
     pub(crate) fn read(path: &Path) -> Result<Self, String> {
         let blame = |reason: &dyn fmt::Display| format!("{}: {reason}", path.display());
@@ -29,6 +31,17 @@ impl Written {
         let text = text.replace("\r\n", "\n");
         let mut written = Self::parse(&text).map_err(|error| blame(&error))?;
 
+        // In "C:\new" the escape is a valid one, and gives a line break.
+        let mut places = written.apis.iter().flat_map(|api| {
+            api.overlays
+                .iter()
+                .filter_map(|path| path.to_str())
+                .chain(api.openapi.as_deref())
+        });
+        if let Some(place) = places.find(|place| place.trim().contains(char::is_control)) {
+            return Err(blame(&format!("{place:?}: {BACKSLASHES}")));
+        }
+
         // Paths are relative to the file, because MCP clients start the program in any folder.
         let folder = path.parent().unwrap_or(Path::new(""));
         written
@@ -46,7 +59,7 @@ impl Written {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let mut table = DeTable::parse(text).map_err(|error| error.to_string())?;
+        let mut table = DeTable::parse(text).map_err(|error| syntax_error(&error, text))?;
         let limits = table
             .get_ref()
             .get("limits")
@@ -67,6 +80,19 @@ impl Written {
             written.apis.change_unnamed(|unnamed| *unnamed = api);
         }
         Ok(written)
+    }
+}
+
+/// The parser takes a Windows path in double quotes for faulty escapes.
+fn syntax_error(error: &toml::de::Error, text: &str) -> String {
+    let before = error
+        .span()
+        .and_then(|span| text.get(..span.start))
+        .unwrap_or_default();
+    let in_string = before.rsplit(['"', '\n']).next().unwrap_or_default();
+    match in_string.contains('\\') {
+        true => format!("line {}: {BACKSLASHES}", before.split('\n').count()),
+        false => error.to_string(),
     }
 }
 

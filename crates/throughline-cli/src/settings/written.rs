@@ -71,6 +71,9 @@ pub(crate) struct Written {
     /// The API that the top level describes. [`Written::read`] moves it into `apis`.
     #[serde(rename = "..api")]
     pub(super) unnamed_api: Option<Api>,
+    /// The made-up caller whose listing the command `tools` prints.
+    #[serde(skip)]
+    pub(crate) viewer: Option<throughline::Principal>,
 }
 
 impl Written {

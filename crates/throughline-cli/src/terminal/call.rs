@@ -20,6 +20,7 @@ use tower::ServiceExt;
 use super::{assemble, note, print, printable};
 use crate::{
     arguments::Call,
+    loading::authorization,
     server,
     settings::{Name, Purpose, Settings, secret},
 };
@@ -145,7 +146,7 @@ async fn send(
         request = request.header("throughline-budget", "off");
     }
     if let Some(token) = token {
-        let value = HeaderValue::try_from(format!("Bearer {token}"));
+        let value = HeaderValue::try_from(authorization(None, &token));
         let value = value.map_err(|_| "the token of --token-env has a control character")?;
         request = request.header(AUTHORIZATION, value);
     }

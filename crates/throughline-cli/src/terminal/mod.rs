@@ -40,6 +40,7 @@ async fn assemble(settings: &Settings, only: Option<&[Name]>) -> Result<Mcp, Box
         },
     )
     .await?;
+    loaded.findings().for_each(|finding| note(&finding));
     for trouble in loaded.troubles() {
         warn(format!("{trouble}; its tools are left out"));
     }

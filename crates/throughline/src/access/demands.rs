@@ -36,7 +36,9 @@ impl Tool {
         (!demands.has_scopes(principal)).then_some(&demands.scopes)
     }
 
-    pub(crate) fn permits(&self, principal: Option<&Principal>) -> bool {
+    /// Whether a caller has the scopes and claims that rules demand for it.
+    #[must_use]
+    pub fn permits(&self, principal: Option<&Principal>) -> bool {
         (self.listing.demands.as_ref()).is_none_or(|demands| demands.are_met_by(principal))
     }
 }

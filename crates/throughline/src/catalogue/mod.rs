@@ -1,6 +1,7 @@
 //! Operations become tools. Each has a unique name, a listing for clients, and a plan for calls.
 
 mod address;
+mod advice;
 mod annex;
 mod collisions;
 mod compact;

@@ -3,9 +3,11 @@
 use std::{any::Any, time::Duration};
 
 use axum::BoxError;
+use throughline_base::with_causes;
 
 use super::{Ending, Executed, result::ToolResult};
 use crate::{
+    json,
     operation::Location,
     plan::{Field, RequestPlan},
 };
@@ -78,12 +80,23 @@ impl Failure {
             Self::OtherQuery => strayed("the query that these arguments make"),
             Self::OtherMethod => strayed("these arguments, which change its method"),
             Self::Unreachable(error) => {
-                tracing::error!(?error, "the application could not be reached");
-                unsent("The application could not be reached")
+                let (api, server) = (callee(plan), plan.delivery.destination.base());
+                let address = server
+                    .map(|server| format!(" at {server}"))
+                    .unwrap_or_default();
+                tracing::error!(
+                    "the {api}{address} could not be reached: {}",
+                    with_causes(&*error)
+                );
+                unsent(&format!("The {api} could not be reached"))
             }
             Self::Broken(error) => {
-                tracing::error!(?error, "the connection broke during a tool call");
-                unknown("The connection to the application broke")
+                let api = callee(plan);
+                tracing::error!(
+                    "the connection to the {api} broke during a tool call: {}",
+                    with_causes(&*error)
+                );
+                unknown(&format!("The connection to the {api} broke"))
             }
             Self::TimedOut(limit) => {
                 tracing::warn!(?limit, "a tool call ran out of time and was dropped");
@@ -104,6 +117,20 @@ impl Failure {
                 unknown("The application failed")
             }
         }))
+    }
+}
+
+/// What a message calls the server that takes the call. Its address is not for callers to know.
+fn callee(plan: &RequestPlan) -> String {
+    let api = plan
+        .delivery
+        .api
+        .as_ref()
+        .filter(|_| plan.delivery.destination.base().is_some());
+    match api.map(|api| api.name.as_ref().unwrap_or(&api.title)) {
+        Some(name) if name.is_empty() => "API".into(),
+        Some(name) => format!("API `{}`", json::excerpt(name)),
+        None => "application".into(),
     }
 }
 

@@ -18,7 +18,7 @@ use axum::{body::HttpBody, extract::Request, response::Response};
 use futures_util::FutureExt;
 use http::{
     HeaderMap, HeaderValue, StatusCode, Uri,
-    header::{ACCEPT, LOCATION},
+    header::{ACCEPT, COOKIE, LOCATION},
 };
 use tokio::time::Instant;
 
@@ -331,6 +331,11 @@ impl Executor {
     /// Adds the caller's forwarded headers and the server's own, which override those from arguments.
     fn add_headers(&self, request: &mut Request, delivery: &Delivery, context: CallContext<'_>) {
         let visitor = &context.caller.visitor;
+        let cookies = delivery
+            .headers
+            .get(COOKIE)
+            .zip(request.headers().get(COOKIE));
+        let cookies = cookies.and_then(|(fixed, given)| joined_cookies(fixed, given));
         let key = (context.sequel).and_then(|sequel| sequel.idempotency_key.as_deref());
         self.forwarding.add_to_call(visitor, delivery, key, request);
         let [parent, state] = context.trace_context.map(|text| {
@@ -345,9 +350,18 @@ impl Executor {
         }
         if !delivery.headers.is_empty() {
             headers.extend(delivery.headers.clone());
+            headers.extend(cookies.map(|cookies| (COOKIE, cookies)));
         }
         request.extensions_mut().extend(delivery.extensions.clone());
     }
+}
+
+/// The server's own cookies, and those from arguments.
+fn joined_cookies(fixed: &HeaderValue, given: &HeaderValue) -> Option<HeaderValue> {
+    let mut joined =
+        HeaderValue::from_bytes(&[fixed.as_bytes(), b"; ", given.as_bytes()].concat()).ok()?;
+    joined.set_sensitive(true);
+    Some(joined)
 }
 
 /// A question reaches the user in this server's name. So it may come only from the application, or

@@ -36,10 +36,15 @@ fn mask(delivery: &mut Delivery) {
     let bearer = HeaderValue::from_static("Bearer REDACTED");
     let headers = delivery.headers.values_mut();
     for value in headers.filter(|value| value.is_sensitive()) {
-        *value = match value.as_bytes().starts_with(b"Bearer ") {
-            true => bearer.clone(),
-            false => HeaderValue::from_static(MASK),
+        let has_scheme = |masked: &&str| {
+            value
+                .as_bytes()
+                .starts_with(masked.trim_end_matches(MASK).as_bytes())
         };
+        let masked = ["Bearer REDACTED", "Basic REDACTED", "Token REDACTED"]
+            .into_iter()
+            .find(has_scheme);
+        *value = HeaderValue::from_static(masked.unwrap_or(MASK));
     }
     for value in delivery.query.values_mut().filter(|value| value.is_secret) {
         value.text = MASK.to_owned();

@@ -3,7 +3,7 @@
 use heck::ToSnakeCase;
 use http::Method;
 
-use super::{Operation, ToolOptions};
+use super::{Entry, Operation, ToolOptions};
 
 /// In order of the harm that it can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +47,13 @@ const CHANGING_VERBS: [&str; 25] = [
     "update",
     "upsert",
 ];
+
+/// A POST whose id begins with one of these, or whose path ends in one, most likely changes nothing.
+const QUERY_VERBS: [&str; 9] = [
+    "count", "filter", "find", "history", "list", "lookup", "paginate", "query", "search",
+];
+/// These say so only in an id. In a path, `read` mostly means to mark as read.
+const FETCHING_VERBS: [&str; 5] = ["describe", "fetch", "get", "read", "retrieve"];
 
 /// After a verb, as in `purge-status`, these make a name that of a report on the action.
 const REPORTS: [&str; 8] = [
@@ -112,7 +119,7 @@ impl Operation {
     /// The words of each thing that it is called. `name` is that of its tool.
     fn names<'a>(&'a self, name: Option<&'a str>) -> impl Iterator<Item = Vec<String>> {
         name.into_iter()
-            .chain([&*self.default_name, self.action()])
+            .chain([&*self.default_name, self.entry.action()])
             .map(words)
     }
 
@@ -140,12 +147,51 @@ impl Operation {
             || fields.into_iter().any(|fields| fields.get("_method").is_some())
             || self.entry.id.as_deref().is_some_and(|id| is_command(id) || ends_with_command(id))
             // The verb may follow a noun, as in `chat.delete`, `{id}:purge` and `?action=remove`.
-            || self.action().split(['.', ':', '=', '?']).any(is_command)
+            || self.entry.action().split(['.', ':', '=', '?']).any(is_command)
+    }
+}
+
+impl Entry {
+    /// Whether it is named like a search or a listing, and by no verb that changes anything.
+    pub(crate) fn is_named_like_a_read(&self) -> bool {
+        let (id, action) = (
+            self.id.as_deref().map(words).unwrap_or_default(),
+            words(self.action()),
+        );
+        let is_query = |word: &String| QUERY_VERBS.contains(&&**word);
+        // Such a query can hold any command, and such a request gives a credential or a lock.
+        let is_risky = |word: &String| {
+            DESTROYING_VERBS.contains(&&**word)
+                || matches!(
+                    &**word,
+                    "graphql"
+                        | "sql"
+                        | "execute"
+                        | "token"
+                        | "login"
+                        | "lock"
+                        | "or"
+                        | "and"
+                        | "save"
+                )
+        };
+        // A noun such as `set` may follow a verb that reads.
+        let reads_first = id
+            .first()
+            .is_some_and(|word| is_query(word) || FETCHING_VERBS.contains(&&**word));
+        let is_plain_query = action.last().is_some_and(is_query)
+            && id.first().is_none_or(|first| {
+                action.contains(first) || first == "post" || id.iter().any(is_query)
+            })
+            && first_verb(&id).is_none();
+        (reads_first || is_plain_query)
+            && first_verb(&action).is_none()
+            && !id.iter().chain(&action).any(is_risky)
     }
 
     /// The last segment of its path that is not just a value.
-    fn action(&self) -> &str {
-        let mut segments = self.entry.path.rsplit('/');
+    pub(crate) fn action(&self) -> &str {
+        let mut segments = self.path.rsplit('/');
         let is_value = |segment: &&str| {
             segment.is_empty() || (segment.starts_with('{') && segment.ends_with('}'))
         };

@@ -1,5 +1,10 @@
 //! What the name of a media type says about a body, in a request or in a response.
 
+use std::borrow::Cow;
+
+/// The type of a text body about which its source says nothing more. Each call's text then decides.
+pub(crate) const ANY: &str = "*/*";
+
 /// The type without its parameters, in the letter case in which it was written.
 pub(crate) fn without_parameters(media_type: &str) -> &str {
     media_type.split(';').next().unwrap_or_default().trim()
@@ -19,4 +24,18 @@ pub(crate) fn is_json(essence: &str) -> bool {
 pub(crate) fn is_merge_patch(media_type: &str) -> bool {
     let essence = without_parameters(media_type).to_ascii_lowercase();
     essence.ends_with("merge-patch+json")
+}
+
+/// The type with UTF-8 in place of any other character set, since that is what text is sent in.
+pub(crate) fn in_utf8(media_type: &str) -> Cow<'_, str> {
+    let is_other_set = |parameter: &str| {
+        let parameter = parameter.to_ascii_lowercase().replace([' ', '"'], "");
+        parameter
+            .strip_prefix("charset=")
+            .is_some_and(|name| name != "utf-8")
+    };
+    match media_type.split(';').find(|part| is_other_set(part)) {
+        Some(other) => media_type.replace(other, " charset=utf-8").into(),
+        None => media_type.into(),
+    }
 }

@@ -38,10 +38,10 @@ impl PathPattern {
             Reading::AsWritten => text.split_terminator('/').map(String::from).collect(),
             Reading::AnySpelling => segments(text),
         });
-        let is_start = own
-            .iter()
-            .zip(&path)
-            .all(|(own, segment)| fits(own, segment));
+        // A pattern may mark a parameter as its document does, as in `/notes/:id`.
+        let is_start = own.iter().zip(&path).all(|(own, segment)| {
+            fits(own, segment) || (segment == PARAMETER && own.starts_with([':', '<']))
+        });
         path.len().checked_sub(own.len()).filter(|_| is_start)
     }
 }

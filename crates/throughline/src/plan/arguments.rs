@@ -14,7 +14,7 @@ use crate::{
         Effect, Encoding, Location, Operation, Parameter, RequestBody, Style, ToolOptions, headers,
         media_type, names,
     },
-    schema::{Definitions, Object, View, marks},
+    schema::{Definitions, Object, Types, View, marks},
 };
 
 pub(super) fn plan(
@@ -82,6 +82,15 @@ pub(super) fn plan(
             .iter()
             .filter_map(|field| nested_rename(field, definitions)),
     );
+    if let Some(field) = fields
+        .iter()
+        .find(|field| field.is_required() && field.types == Types::NONE)
+    {
+        return Err(format!(
+            "the schema of the required `{}` contradicts itself, and allows no value",
+            field.wire
+        ));
+    }
     let mut taken = HashSet::new();
     for name in fields.iter().filter_map(Field::argument) {
         if !names::is_argument_name(name) {
@@ -191,6 +200,14 @@ fn body_plan(
         }
         None => body.content_type.clone(),
     };
+    let relabelled = content_type
+        .to_str()
+        .ok()
+        .filter(|_| body.encoding != Encoding::Binary)
+        .map(media_type::in_utf8);
+    let content_type = relabelled
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(content_type);
     let at = |location| {
         drafts
             .iter()

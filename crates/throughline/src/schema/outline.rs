@@ -3,7 +3,7 @@
 //! All operations of a document share one graph, in which each schema is read once.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     sync::{Arc, OnceLock},
 };
 
@@ -23,10 +23,13 @@ struct Node {
     parts: Box<[usize]>,
     /// It may have fields that are not named, as a map has.
     is_open: bool,
+    /// Its types are string and null.
+    is_text: bool,
 }
 
-/// The node of every value that has no fields.
+/// The nodes of all numbers and booleans, and of all strings.
 const PLAIN: usize = 0;
+const TEXT: usize = 1;
 
 /// The fields of one result.
 #[derive(Clone, Debug)]
@@ -46,7 +49,7 @@ pub(crate) struct Outliner {
 impl Outliner {
     pub(crate) fn new() -> Self {
         Self {
-            nodes: vec![Node::default()],
+            nodes: vec![Node::default(), Node::default()],
             positions: HashMap::new(),
             graph: Arc::default(),
         }
@@ -90,6 +93,7 @@ impl Outliner {
                 fields,
                 parts,
                 is_open,
+                is_text: Types::declared_by(schema).without_null() == Types::STRING,
             };
         }
         let graph = self.graph.clone();
@@ -101,8 +105,10 @@ impl Outliner {
         (file, schema): (F, &'a Value),
         unread: &mut Vec<(usize, (F, &'a Value))>,
     ) -> usize {
-        if let Some("string" | "integer" | "number" | "boolean") = schema["type"].as_str() {
-            return PLAIN;
+        match schema["type"].as_str() {
+            Some("string") if schema.get("enum").is_none() => return TEXT,
+            Some("string" | "integer" | "number" | "boolean") => return PLAIN,
+            _ => {}
         }
         *self.positions.entry(schema).or_insert_with(|| {
             unread.push((self.nodes.len(), (file, schema)));
@@ -146,6 +152,27 @@ impl Outline {
             }
         }
         json::listed(paths, most_bytes)
+    }
+
+    /// The names of the fields that may hold text, at any depth, and that pass `is_shown`.
+    pub(crate) fn text_fields(&self, is_shown: impl Fn(&[&str]) -> bool) -> BTreeSet<&str> {
+        let (mut names, mut seen) = (BTreeSet::new(), HashSet::from([self.root]));
+        let mut pending = VecDeque::from([(Vec::new(), self.root)]);
+        while let Some((parent, position)) = pending.pop_front() {
+            for (name, nodes) in self.fields(vec![position]) {
+                let path = [&parent[..], &[name]].concat();
+                for inner in nodes.into_iter().filter(|_| is_shown(&path)) {
+                    let node = &self.nodes()[inner];
+                    if inner == TEXT || node.is_text || node.parts.contains(&TEXT) {
+                        names.insert(name);
+                    }
+                    if seen.insert(inner) {
+                        pending.push_back((path.clone(), inner));
+                    }
+                }
+            }
+        }
+        names
     }
 
     /// Fails if a path to drop is most likely misspelt. `None` stands for a result that is not declared.

@@ -63,7 +63,7 @@ impl Reloader {
             .watch(server::assemble(&settings, &loaded).await?)
             .reloadable();
         let app = server::build_with_bridge(mcp, &settings, &loaded).await?;
-        log_troubles(&loaded);
+        log_documents(&loaded);
         Ok(Self {
             app,
             arguments,
@@ -92,13 +92,10 @@ impl Reloader {
     pub(super) async fn run(mut self, address: Option<SocketAddr>) -> Infallible {
         loop {
             let settings = self.settings.clone();
-            let watches = settings.apis.iter().filter_map(|api| {
-                Watch::new(
-                    &settings,
-                    api,
-                    self.loaded.apis[&api.name].trouble.is_some(),
-                )
-            });
+            let watches = settings
+                .apis
+                .iter()
+                .filter_map(|api| Watch::new(&settings, api, &self.loaded.apis[&api.name]));
             let mut watching: FuturesUnordered<_> = watches.map(Watch::fetch).collect();
             loop {
                 tokio::select! {
@@ -137,7 +134,7 @@ impl Reloader {
             .collect();
         let replaced = self.replace_or_fall_back(&settings, loaded).await;
         replaced.map_err(|cause| format!("{cause}{troubles}"))?;
-        log_troubles(&self.loaded);
+        log_documents(&self.loaded);
         self.policy.send_replace(Policy::of(&settings));
         self.settings = settings.into();
         tracing::info!("reloaded; now serving {}", count_tools(&self.app));
@@ -196,7 +193,7 @@ impl Reloader {
     /// Serves what a watch has fetched, if it is new. Gives the watch back if it is to go on.
     async fn refresh<'a>(
         &mut self,
-        watch: Watch<'a>,
+        mut watch: Watch<'a>,
         fetched: Result<Download, String>,
     ) -> Option<Watch<'a>> {
         let (api, mut loaded) = (watch.api, self.loaded.clone());
@@ -215,6 +212,10 @@ impl Reloader {
             }
         };
         let event = last.map_or("arrived", |_| "changed");
+        let (address, finding) = (
+            download.address.clone(),
+            download.finding().filter(|_| last.is_none()),
+        );
         (one.document, one.trouble) = (Document::Downloaded(download.into()), None);
         match self
             .replace(&self.settings.clone(), loaded, Mcp::unattended)
@@ -225,7 +226,10 @@ impl Reloader {
                     "its document has {event}; now serving {}",
                     count_tools(&self.app)
                 );
-                tracing::info!("{}", api.blame(news));
+                for news in finding.into_iter().chain([news]) {
+                    tracing::info!("{}", api.blame(news));
+                }
+                watch.address = Some(address);
                 watch.after_success()
             }
             Err(cause) => {
@@ -276,7 +280,10 @@ async fn build_alone(name: &Name, settings: &Settings, loaded: &Loaded) -> Resul
     spawn_blocking(move || server::build(mcp).map(drop)).await?
 }
 
-fn log_troubles(loaded: &Loaded) {
+fn log_documents(loaded: &Loaded) {
+    loaded
+        .findings()
+        .for_each(|finding| tracing::info!("{finding}"));
     for api in loaded.apis.values() {
         let outcome = match api.document {
             Document::Missing => "its tools are left out until the document arrives",

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use tokio::time::sleep;
+use url::Url;
 
 use crate::{
-    loading::Download,
+    loading::{Download, LoadedApi},
     settings::{Api, Purpose, Settings},
 };
 
@@ -16,6 +17,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub(super) struct Watch<'a> {
     pub(super) api: &'a Api,
     purpose: Purpose,
+    /// Where its document was, once there has been one.
+    pub(super) address: Option<Url>,
     /// From `refresh_seconds`.
     period: Option<Duration>,
     /// The pause before the next attempt, if the last one failed.
@@ -23,11 +26,13 @@ pub(super) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn new(settings: &Settings, api: &'a Api, is_overdue: bool) -> Option<Self> {
+    pub(super) fn new(settings: &Settings, api: &'a Api, loaded: &LoadedApi) -> Option<Self> {
+        let is_overdue = loaded.trouble.is_some();
         let seconds = api.refresh_seconds.or(settings.refresh_seconds);
         let watch = Self {
             api,
             purpose: settings.purpose,
+            address: loaded.document.download().map(|last| last.address.clone()),
             period: seconds.map(|seconds| Duration::from_secs(seconds.get())),
             retry: is_overdue.then_some(FIRST_PAUSE),
         };
@@ -37,7 +42,7 @@ impl<'a> Watch<'a> {
     pub(super) async fn fetch(self) -> (Self, Result<Download, String>) {
         let pause = self.retry.into_iter().chain(self.period).min();
         sleep(pause.unwrap_or(LONGEST_PAUSE)).await;
-        let fetched = Download::fetch(self.api, self.purpose).await;
+        let fetched = Download::fetch(self.api, self.purpose, self.address.as_ref()).await;
         (self, fetched)
     }
 

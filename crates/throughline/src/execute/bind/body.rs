@@ -3,6 +3,7 @@
 use std::{borrow::Cow, cell::LazyCell, collections::HashSet, rc::Rc};
 
 use http::HeaderValue;
+use serde::de::IgnoredAny;
 
 use super::{
     Values, binary, blame, free_keys, label,
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::{
     json::{self, Tree, Type},
-    operation::{Encoding, FieldEncoding, Location, Style},
+    operation::{Encoding, FieldEncoding, Location, Style, media_type},
     plan::{BodyPlan, Field, RequestPlan},
     schema::{PlaceCache, PlaceRules, Types},
 };
@@ -66,11 +67,11 @@ pub(super) fn encode<'a>(
     let bytes = match (body_plan.encoding, whole) {
         (Encoding::Json, Some((_, text))) if !has_fields => text.as_bytes().to_vec(),
         (Encoding::Text | Encoding::Binary, None) => Vec::new(),
-        (Encoding::Text | Encoding::Binary, Some((field, text))) => {
-            let bytes = style::plain(text).and_then(|text| match body_plan.encoding {
-                Encoding::Binary => binary::decode(&text),
-                _ => Ok(text.into_owned().into_bytes()),
-            });
+        (Encoding::Text, Some((field, text))) => {
+            return plain(body_plan, text).map(Some).map_err(blame(field));
+        }
+        (Encoding::Binary, Some((field, text))) => {
+            let bytes = style::plain(text).and_then(|text| binary::decode(&text));
             bytes.map_err(blame(field))?
         }
         (encoding, _) => {
@@ -97,6 +98,32 @@ pub(super) fn encode<'a>(
         }
     };
     Ok(Some((body_plan.content_type.clone(), bytes)))
+}
+
+/// A body that the caller writes out as text.
+fn plain(body_plan: &BodyPlan, argument: &str) -> Result<(HeaderValue, Vec<u8>), String> {
+    let text = style::plain(argument)?;
+    let is_json = || {
+        text.trim_start().starts_with(['{', '['])
+            && serde_json::from_str::<IgnoredAny>(&text).is_ok()
+    };
+    let declared =
+        media_type::without_parameters(body_plan.content_type.to_str().unwrap_or_default());
+    let content_type = match declared {
+        media_type::ANY if is_json() => Encoding::Json.usual_content_type(),
+        media_type::ANY => Encoding::Text.usual_content_type(),
+        _ if ["xml", "csv", "toml"]
+            .iter()
+            .any(|format| declared.ends_with(format))
+            && is_json() =>
+        {
+            return Err(format!(
+                "is JSON, and this operation takes {declared}; give that text in one string"
+            ));
+        }
+        _ => body_plan.content_type.clone(),
+    };
+    Ok((content_type, text.into_owned().into_bytes()))
 }
 
 /// Parses a whole body that has to be an object, and checks that its keys are valid Unicode.

@@ -59,7 +59,8 @@ impl Multipart {
             }
             _ => declared.next(),
         };
-        let header = content_type.map(|name| format!("\r\nContent-Type: {name}"));
+        let header =
+            content_type.map(|name| format!("\r\nContent-Type: {}", media_type::in_utf8(name)));
         self.add(
             name,
             &header.unwrap_or_default(),
@@ -97,6 +98,10 @@ impl Multipart {
         if content_type.contains(char::is_control) || content_type.parse::<mime::Mime>().is_err() {
             return Err("has a `content_type` that is not a media type, such as image/png".into());
         }
+        let content_type = match file.text.as_deref() {
+            None | Some("") => content_type.into(),
+            Some(_) => media_type::in_utf8(content_type),
+        };
         let headers = format!(
             "; filename={}\r\nContent-Type: {content_type}",
             quoted(&file.filename)?

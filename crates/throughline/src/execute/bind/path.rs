@@ -96,6 +96,10 @@ fn value_at<'a>(
         Piece::Parameter { .. } => "",
     };
     let (before, after) = (literal(position - 1), literal(position + 1));
+    // OData writes a key between quotes, and doubles a quote that is part of it.
+    if before.ends_with('\'') && after.starts_with('\'') {
+        written = written.replace('\'', "%27").replace("%27", "%27%27").into();
+    }
     let shares_segment = !before.ends_with('/') || !(after.is_empty() || after.starts_with('/'));
     let keeps_route = if shares_segment && !written.contains('/') {
         !written.is_empty() || is_empty_listed(plan, field)

@@ -3,7 +3,6 @@
 mod block;
 mod bounds;
 mod content;
-mod decompress;
 mod escapes;
 mod headers;
 mod html;
@@ -103,9 +102,9 @@ pub(super) async fn read(
 impl Reading<'_> {
     async fn body(&mut self, body: Body, progress: &Progress) -> Result<ToolResult, Failure> {
         let (plan, bounds, is_success) = (self.plan, self.bounds, self.head.status.is_success());
-        let body = match decompress::unpacked(body, &self.head.headers) {
+        let body = match throughline_base::unpacked(body, &self.head.headers) {
             Ok(body) => body,
-            Err(reason) => return Ok(self.unshown(&reason)),
+            Err(reason) => return Ok(self.unshown(&format!("{reason}."))),
         };
         // A whole text is needed to shorten it, and shortening then bounds the result.
         let is_shortened = bounds.budget.is_some() && is_success && self.media.may_be_shortened();

@@ -22,6 +22,12 @@ impl Mcp {
 
     pub(super) fn warnings(&self, catalogue: &Catalogue) -> Vec<String> {
         if catalogue.all().next().is_none() {
+            if catalogue
+                .warnings()
+                .any(|warning| warning.contains(": skipped: "))
+            {
+                return vec!["no tool is published, since every selected operation is skipped; mend the causes that are listed".into()];
+            }
             return vec!["no tool is published; put `#[mcp_tool]` on a handler that is routed with `throughline::routing`, or give a document to `Mcp::openapi`".into()];
         }
         if self.visibility == Visibility::All && self.hiding_refusals.is_empty() {

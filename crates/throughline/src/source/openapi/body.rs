@@ -37,12 +37,10 @@ impl<'a> Reader<'a> {
     ) -> Result<Offer<'a>, String> {
         let body = self.document.resolve(written)?;
         let document = self.document;
-        let schema_of = |content: &Node<'a>| {
-            let schema = document.resolve(*content).ok()?.get("schema")?;
-            Some(document.resolve(schema).ok()?.value)
-        };
-        let (media_type, content) = media::choose(body.members("content"), wanted, schema_of)
-            .ok_or("its `requestBody` names no media type under `content`")?;
+        let schema_of = |content: &Node<'a>| document.resolve(*content).ok()?.get("schema");
+        let (media_type, content) =
+            media::choose(document, body.members("content"), wanted, schema_of)
+                .ok_or("its `requestBody` names no media type under `content`")?;
         let content = self.document.resolve(content)?;
         let mut schema = match (content.get("schema"), content.get("itemSchema")) {
             (Some(schema), _) => self.schemas.convert(schema)?,
@@ -77,6 +75,8 @@ impl<'a> Reader<'a> {
         let is_text = view.types.has(Types::STRING);
         let encoding = match Media::of(media_type) {
             Media::Anything if holds_bytes(&view) => Encoding::Binary,
+            // Converted Postman collections describe a raw body in this way.
+            Media::Anything if view.types.without_null() == Types::STRING => Encoding::Text,
             Media::Json | Media::Anything => Encoding::Json,
             Media::Form => Encoding::Form(Style::Repeated),
             Media::Multipart => Encoding::Multipart,
@@ -91,7 +91,16 @@ impl<'a> Reader<'a> {
                 return Err(format!("a body of type `{media_type}` cannot be written"));
             }
         };
+        let has_field = |name| view.properties().any(|(own, _)| own == name);
         match encoding {
+            // A JSON Patch is a list, and some documents describe only one of its entries.
+            Encoding::Json
+                if media::essence(media_type) == "application/json-patch+json"
+                    && has_field("op")
+                    && has_field("path") =>
+            {
+                schema = json!({ "type": "array", "items": schema });
+            }
             Encoding::Json => {}
             Encoding::Form(_) | Encoding::Multipart => {
                 if view.types == Types::ANY {
@@ -139,7 +148,10 @@ impl<'a> Reader<'a> {
                 schema["contentEncoding"] = "base64".into();
             }
         }
-        let content_type = if media_type.contains('*') || encoding == Encoding::Multipart {
+        let content_type = if encoding == Encoding::Text && Media::of(media_type) == Media::Anything
+        {
+            HeaderValue::from_static(media_type::ANY)
+        } else if media_type.contains('*') || encoding == Encoding::Multipart {
             encoding.usual_content_type()
         } else {
             HeaderValue::from_str(media_type)

@@ -66,6 +66,10 @@ impl<'a> Translator<'a, '_> {
                 schema.insert(keyword.clone(), value);
             }
         }
+        if self.is_list_posing_as_object(node) {
+            schema.remove("properties");
+            schema.insert("type".into(), "array".into());
+        }
         if let Some(tuple) = schema.get("items").filter(|items| items.is_array()) {
             schema.insert("prefixItems".into(), tuple.clone());
             schema.remove("items");
@@ -81,6 +85,16 @@ impl<'a> Translator<'a, '_> {
             marks::close(&mut schema);
         }
         Ok(schema)
+    }
+
+    /// Some generators call a class that extends a list an object, which no value could be as well.
+    fn is_list_posing_as_object(&self, node: Node<'a>) -> bool {
+        let is_list = |part| {
+            self.document
+                .resolve(part)
+                .is_ok_and(|part| part.value["type"] == "array")
+        };
+        node.value["type"] == "object" && node.elements("allOf").any(is_list)
     }
 
     /// Whether a schema extends the one that it refers to. A single reference in an inline `allOf`

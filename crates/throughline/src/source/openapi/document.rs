@@ -1,12 +1,12 @@
 //! Holds a document and the files that it refers to, and finds the target of a `$ref`.
 
-use std::{borrow::Cow, collections::HashMap, fmt, path::PathBuf};
+use std::{borrow::Cow, collections::HashMap, fmt, path::PathBuf, sync::Arc};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use url::Url;
+use url::{Position, Url};
 
-use super::tree::Parsed;
+use super::tree::{Parsed, address};
 use crate::json;
 
 /// How many references in a row may lead to a parameter, a body or a path item.
@@ -28,12 +28,30 @@ impl Version {
                     "version `{version}` cannot be read; use OpenAPI 3 or Swagger 2.0"
                 )),
             },
-            None => Err(
+            None => Err(other_format(root.value).unwrap_or(
                 "this is not an OpenAPI document: it has no `openapi` or `swagger` version at its top"
-                    .into(),
-            ),
+            ).into()),
         }
     }
+}
+
+/// Names a file that is often taken for an OpenAPI document, and says what to do with it.
+fn other_format(root: &Value) -> Option<&'static str> {
+    let has = |value: &Value, sign: &str| value.as_str().is_some_and(|text| text.contains(sign));
+    let is_postman = |root: &Value| {
+        has(&root["info"]["schema"], "postman.com") || root["info"]["_postman_id"].is_string()
+    };
+    Some(if is_postman(root) || is_postman(&root["collection"]) {
+        "this is a Postman collection; convert it to OpenAPI first, as with `p2o` from npm's postman-to-openapi"
+    } else if root["log"]["entries"].is_array() {
+        "this is a HAR file, a recording of requests that may hold credentials; convert it to OpenAPI first, as with mitmproxy2swagger"
+    } else if root.get("__export_format").is_some() || has(&root["type"], ".insomnia.rest/") {
+        "this is an Insomnia export; get its OpenAPI document with `inso export spec` or, if it has only requests, export those as HAR and convert that to OpenAPI"
+    } else if root.get("overlay").is_some() {
+        "this is an overlay; give it as one, beside the OpenAPI document that it corrects"
+    } else {
+        return None;
+    })
 }
 
 /// A value, and the file against which its references are resolved.
@@ -60,14 +78,33 @@ impl<'a> Node<'a> {
     pub(super) fn as_text(self) -> Option<Cow<'a, str>> {
         match self.value {
             Value::String(text) => Some(text.into()),
-            Value::Number(_) | Value::Bool(_) => {
-                Some(match self.file.parsed.spelling(self.value) {
-                    Some(spelling) => spelling.into(),
-                    None => self.value.to_string().into(),
-                })
-            }
+            Value::Number(_) | Value::Bool(_) => Some(match self.spelling() {
+                Some(spelling) => spelling.into(),
+                None => self.value.to_string().into(),
+            }),
             _ => None,
         }
+    }
+
+    /// How a number or boolean was written, if that is not how it prints.
+    pub(super) fn spelling(self) -> Option<&'a str> {
+        self.file.parsed.spelling(self.value)
+    }
+
+    /// Whether an overlay has put it there. What it holds may have been copied from the document since.
+    pub(super) fn is_by_operator(self) -> bool {
+        self.file.parsed.of_operator.contains(&address(self.value))
+    }
+
+    /// Whether an overlay has written all of it.
+    pub(super) fn is_operators(self) -> bool {
+        let members = self
+            .value
+            .as_object()
+            .into_iter()
+            .flat_map(|members| members.values());
+        let mut inside = members.chain(self.value.as_array().into_iter().flatten());
+        self.is_by_operator() && inside.all(|value| self.with(value).is_operators())
     }
 
     pub(super) fn text(self, key: &str) -> Option<Cow<'a, str>> {
@@ -124,7 +161,7 @@ impl fmt::Display for FileLocation {
         match self {
             Self::Disk(path) => path.display().fmt(f),
             // The query is left out, because it may hold an API key.
-            Self::Web(url) => write!(f, "{}{}", url.host_str().unwrap_or_default(), url.path()),
+            Self::Web(url) => f.write_str(&url[Position::BeforeHost..Position::AfterPath]),
             Self::Memory => Ok(()),
         }
     }
@@ -152,7 +189,7 @@ pub(super) struct Document {
     pub(super) version: Version,
     /// About how large all its files are, as compact JSON.
     pub(super) bytes: usize,
-    files: Vec<File>,
+    files: Vec<Arc<File>>,
 }
 
 impl Document {
@@ -162,8 +199,20 @@ impl Document {
         Ok(Self {
             version,
             bytes,
-            files,
+            files: files.into_iter().map(Arc::new).collect(),
         })
+    }
+
+    /// The document's own file.
+    pub(super) fn main(&self) -> &File {
+        &self.files[0]
+    }
+
+    /// The same document with another main file, beside the same neighbours.
+    pub(super) fn with_main(&self, main: File, bytes: usize) -> Result<Self, String> {
+        let mut document = Self::new(vec![main], bytes)?;
+        document.files.extend_from_slice(&self.files[1..]);
+        Ok(document)
     }
 
     pub(super) fn root(&self) -> Node<'_> {
@@ -234,7 +283,7 @@ impl Document {
             .value
             .pointer(&percent_decode_str(pointer).decode_utf8_lossy())
             .filter(|_| address.is_empty() || from.file.links.contains_key(address))
-            .ok_or_else(|| match reference.strip_prefix("#/components/schemas/") {
+            .ok_or_else(|| match reference.strip_prefix("#/components/schemas/").filter(|_| from.file.location == FileLocation::Memory) {
                 // utoipa collects the types of bodies by itself, but not those of parameters.
                 Some(name) => format!("the reference `{reference}` leads nowhere; add that schema, which in utoipa is `#[openapi(components(schemas({name})))]`"),
                 None => format!("the reference `{reference}` leads nowhere"),

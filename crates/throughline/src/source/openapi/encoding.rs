@@ -3,7 +3,11 @@
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::{document::Node, media::Media, parameters};
+use super::{
+    document::Node,
+    media::{self, Media},
+    parameters,
+};
 use crate::{
     operation::{FieldEncoding, FieldEncodings, Style},
     schema::{Definitions, PlainObject, Types, View, marks},
@@ -38,15 +42,7 @@ fn media_types(list: &str) -> Vec<String> {
 }
 
 pub(super) fn holds_bytes(view: &View<'_>) -> bool {
-    view.parts().any(|part| {
-        let encoding = part.get("contentEncoding");
-        part["format"] == "binary"
-            || encoding.is_some_and(|encoding| encoding == "binary")
-            || encoding.is_none()
-                && part["contentMediaType"]
-                    .as_str()
-                    .is_some_and(|media_type| Media::of(media_type) != Media::Json)
-    })
+    view.parts().any(media::is_file)
 }
 
 /// Finds the files among the fields of a multipart body.

@@ -25,7 +25,7 @@ pub(super) fn allows_reserved(parameter: Node<'_>) -> bool {
 
 /// Makes each such parameter of the entry's route a catch-all.
 pub(super) fn mark(route: &mut Route, document: &Document, entry: &OperationEntry<'_>) {
-    let (path, _) = template::split(entry.path);
+    let (path, _) = template::split(&entry.path);
     let notations = path.split('{').skip(1);
     let notations = notations.filter_map(|rest| Some(rest.split_once('}')?.0));
     let mut greedy: Vec<_> = notations.filter(|inside| is_greedy(inside)).collect();

@@ -24,7 +24,7 @@ pub(super) fn join(
 ) {
     for entry in entries {
         let base = upstream.base(document, &entry.scopes());
-        if let Ok(route) = base.and_then(|base| template::route(&base.prefix, entry.path)) {
+        if let Ok(route) = base.and_then(|base| template::route(&base.prefix, &entry.path)) {
             entry.serving = Serving::of(&entry.method, &route, router);
             let annotation = entry.serving.annotation.as_ref();
             findings
@@ -46,13 +46,13 @@ pub(super) fn unrouted(
 
     let serves_all = |prefix: &&str| {
         selected.iter().all(|entry| {
-            let route = template::route(prefix, entry.path);
+            let route = template::route(prefix, &entry.path);
             route.is_ok_and(|route| !matches!(router.find(&entry.method, &route), Found::Nothing))
         })
     };
     let mut prefixes: Vec<_> = router
         .stubs()
-        .filter_map(|stub| stub.path.strip_suffix(first.path))
+        .filter_map(|stub| stub.path.strip_suffix(&*first.path))
         .chain([""])
         .collect();
     prefixes.sort_unstable();

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{
     document::{Document, Node},
     serving::Serving,
-    tree,
+    template, tree,
 };
 use crate::operation::{Entry, Subject};
 
@@ -25,7 +25,8 @@ const VERBS: [&str; 9] = [
 
 /// One operation as the document declares it, with the path that it is under.
 pub(super) struct OperationEntry<'a> {
-    pub(super) path: &'a str,
+    /// With every parameter in braces, however the document marks it.
+    pub(super) path: Cow<'a, str>,
     pub(super) method: Method,
     pub(super) pointer: String,
     pub(super) operation: Node<'a>,
@@ -70,6 +71,16 @@ impl<'a> OperationEntry<'a> {
 
     pub(super) fn tags(&self) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
         self.operation.elements("tags").filter_map(Node::as_text)
+    }
+
+    pub(super) fn only_upgrades(&self) -> bool {
+        let responses = self.operation.members("responses");
+        let has = |start| {
+            responses
+                .iter()
+                .any(|(status, _)| status.starts_with(start))
+        };
+        has("101") && !has("2") && !has("3")
     }
 
     /// Whether the id has no ASCII letter or digit. Tool names are ASCII, so nothing of it would be
@@ -121,18 +132,34 @@ impl<'a> OperationInventory<'a> {
     }
 }
 
-fn paths(document: &Document) -> Vec<(&str, Node<'_>)> {
-    let mut paths = document.root().members("paths");
-    paths.retain(|(path, _)| !path.starts_with("x-"));
-    paths
+/// Each path with its item, and the key that it is under. Microsoft's documents keep the operations that
+/// differ only in their query under `x-ms-paths`.
+fn paths(document: &Document) -> impl Iterator<Item = (&str, &str, Node<'_>)> {
+    let paths = ["paths", "x-ms-paths"].into_iter().flat_map(|section| {
+        let members = document.root().members(section).into_iter();
+        members.map(move |(path, item)| (section, path, item))
+    });
+    paths.filter(|(_, path, _)| !path.starts_with("x-"))
+}
+
+/// The names of the path parameters that these objects declare.
+fn path_parameters<'a>(document: &'a Document, scopes: [Node<'a>; 3]) -> Vec<&'a str> {
+    let written = scopes
+        .into_iter()
+        .flat_map(|scope| scope.elements("parameters"));
+    let declared = written.filter_map(|parameter| document.resolve(parameter).ok());
+    let in_path = declared.filter(|parameter| parameter.value["in"] == "path");
+    in_path
+        .filter_map(|parameter| parameter.value["name"].as_str())
+        .collect()
 }
 
 pub(super) fn list(document: &Document) -> Result<OperationInventory<'_>, String> {
     let mut inventory = OperationInventory::default();
     // A repeated key hides the operations under its first occurrence, which the API still serves.
     inventory.unreadable_paths.extend(document.repeated_paths());
-    for (path, written) in paths(document) {
-        let pointer = format!("#/paths/{}", tree::escape(path));
+    for (section, path, written) in paths(document) {
+        let pointer = format!("#/{section}/{}", tree::escape(path));
         let item = match read_path(document, path, written) {
             Ok(item) => item,
             Err(reason) => {
@@ -161,7 +188,9 @@ pub(super) fn list(document: &Document) -> Result<OperationInventory<'_>, String
             let pointer = format!("{pointer}/{group}{verb}");
             match read(document, verb, operation) {
                 Ok((method, operation)) => inventory.entries.push(OperationEntry {
-                    path,
+                    path: template::with_braces(path, || {
+                        path_parameters(document, [written, item, operation])
+                    }),
                     method,
                     pointer,
                     operation,

@@ -55,6 +55,9 @@ pub(super) fn copy(source: Node<'_>, schema: &mut Object) -> Vec<String> {
             schema.insert(flag.into(), bound);
         }
     }
+    if let Some(name) = type_by_format(source) {
+        schema.insert("type".into(), name.into());
+    }
     if source.value["type"] == "file" {
         schema.insert("format".into(), "binary".into());
     }
@@ -62,6 +65,32 @@ pub(super) fn copy(source: Node<'_>, schema: &mut Object) -> Vec<String> {
         schema.insert("contentEncoding".into(), "base64".into());
     }
     warnings
+}
+
+/// ASP.NET gives a number that may also be quoted a format, and no type.
+fn type_by_format(schema: Node<'_>) -> Option<&'static str> {
+    let name = match schema.value["format"].as_str()? {
+        "int8" | "int16" | "int32" | "int64" | "uint8" | "uint16" | "uint32" | "uint64" => {
+            "integer"
+        }
+        "float" | "double" | "decimal" => "number",
+        _ => return None,
+    };
+    let others = [
+        "type",
+        "$ref",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "enum",
+        "const",
+        "items",
+        "properties",
+    ];
+    others
+        .iter()
+        .all(|keyword| schema.get(keyword).is_none())
+        .then_some(name)
 }
 
 /// Converts a default, an example or an allowed value to the type that `schema` declares. YAML

@@ -20,6 +20,8 @@ mod neighbours;
 mod options;
 #[cfg(feature = "remote")]
 mod over_http;
+#[cfg(feature = "overlay")]
+mod overlay;
 mod parameters;
 mod pin;
 mod publish;
@@ -41,3 +43,5 @@ mod xml;
 
 pub use loaded::OpenApiDocument;
 pub use options::OpenApiTools;
+#[cfg(feature = "overlay")]
+pub use overlay::Overlay;

@@ -61,6 +61,14 @@ pub(super) async fn from_web(
     Document::new(loader.files, loader.bytes)
 }
 
+/// The addresses of the other files that `value` refers to.
+pub(super) fn addresses(value: &Value, location: &FileLocation) -> BTreeSet<String> {
+    let mut addresses = BTreeSet::new();
+    let skips_examples = matches!(location, FileLocation::Web(_));
+    collect_addresses(value, ["", ""], skips_examples, &mut addresses);
+    addresses
+}
+
 struct Loader {
     files: Vec<File>,
     /// For each location that was tried, the position of its file or why it cannot be read.
@@ -132,9 +140,7 @@ impl Loader {
 
     fn push(&mut self, parsed: Parsed, location: FileLocation) -> usize {
         let position = self.files.len();
-        let mut addresses = BTreeSet::new();
-        let skips_examples = matches!(location, FileLocation::Web(_));
-        collect_addresses(&parsed.value, ["", ""], skips_examples, &mut addresses);
+        let addresses = addresses(&parsed.value, &location);
         self.pending
             .extend(addresses.into_iter().map(|address| (position, address)));
         self.bytes += weight(&parsed.value);

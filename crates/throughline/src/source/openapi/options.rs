@@ -31,10 +31,14 @@ pub struct OpenApiTools {
     /// The name that messages use for the document.
     pub(super) label: String,
     pub(super) reference_root: Option<PathBuf>,
+    /// They are applied in order, before anything else is read.
+    pub(super) corrections: Vec<Correction>,
     pub(super) selector: Selector,
     pub(super) variants: Vec<(Criterion, ToolOptions)>,
     pub(super) upstream: UpstreamSettings,
 }
+
+pub(super) type Correction = Box<dyn Fn(&Document) -> Result<Document, String> + Send + Sync>;
 
 pub(super) enum Input {
     File(PathBuf),
@@ -48,6 +52,7 @@ impl OpenApiTools {
             input,
             label,
             reference_root: None,
+            corrections: Vec::new(),
             selector: Selector::default(),
             variants: Vec::new(),
             upstream: UpstreamSettings::default(),

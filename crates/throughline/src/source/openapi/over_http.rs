@@ -22,7 +22,14 @@ impl OpenApiTools {
     /// Where the document was served, which completes a relative server address. It is not fetched.
     pub fn retrieved_from(mut self, url: Uri) -> Self {
         // The query is left out, because it may hold an API key.
-        self.label = format!("{}{}", url.host().unwrap_or_default(), url.path());
+        self.label = format!(
+            "{}{}{}",
+            url.host().unwrap_or_default(),
+            url.port()
+                .map(|port| format!(":{port}"))
+                .unwrap_or_default(),
+            url.path()
+        );
         self.upstream.document_url = url.to_string().parse().ok();
         self
     }

@@ -202,7 +202,17 @@ impl<'a> Reader<'a> {
         let content = self.content_of(node)?;
         // Swagger 2.0 has the schema's keywords on the parameter itself.
         let source = content.map_or(node, |(_, media)| media).get("schema");
-        let mut schema = self.schemas.convert(source.unwrap_or(node))?;
+        let mut schema = match self.schemas.convert(source.unwrap_or(node)) {
+            Err(fault) if !parameter.is_required() => {
+                self.warnings.push(format!(
+                    "the optional `{}` is left out: {fault}",
+                    parameter.name
+                ));
+                // It is hidden and not removed, so that a constant can still be given for it.
+                marks::ignored()
+            }
+            converted => converted?,
+        };
         if source.is_none() && content.is_none() && schema.get("type").is_none() {
             schema["type"] = "string".into();
         }

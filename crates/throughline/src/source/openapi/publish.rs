@@ -58,7 +58,10 @@ fn publish(
     let router = &RouteLookup::new(setting.router, setting.has_wrappers);
     let (label, upstream, variants) = (&api.label, &api.upstream, &api.variants);
     upstream.check()?;
-    let document = load(api.input, api.reference_root.as_deref())?;
+    let mut document = load(api.input, api.reference_root.as_deref())?;
+    for correct in &api.corrections {
+        document = correct(&document)?.into();
+    }
     let mut inventory = inventory::list(&document)?;
     findings.warnings.extend(document.warnings(label));
     if !upstream.is_remote {
@@ -133,6 +136,12 @@ fn publish(
     for entry in selected {
         match publisher.operations(entry) {
             Ok(found) => operations.extend(found),
+            Err(reason) if extension::has_operators_options(entry) => {
+                return Err(format!(
+                    "{}, whose `x-mcp` an overlay gives: {reason}",
+                    entry.method_and_path()
+                ));
+            }
             Err(reason) => {
                 publisher.reader.schemas.charge(reason.len());
                 skipped.push((entry.pointer.clone(), reason));
@@ -186,7 +195,7 @@ fn all_routes(
         Route::parse(&format!("{}/{path}", base.prefix))
     };
     let read = inventory.entries.iter().map(|entry| {
-        let mut route = route(&entry.scopes(), entry.path);
+        let mut route = route(&entry.scopes(), &entry.path);
         greedy::mark(&mut route, document, entry);
         (Some(entry.method.clone()), route)
     });
@@ -222,7 +231,7 @@ impl<'a> Publisher<'a> {
         let upstream = self.reader.upstream;
         let base = upstream.base(self.reader.document, &entry.scopes());
         let base = base.map_err(|cause| format!("{cause}; set a base URL"))?;
-        let mut route = template::route(&base.prefix, entry.path)?;
+        let mut route = template::route(&base.prefix, &entry.path)?;
         greedy::mark(&mut route, self.reader.document, entry);
         let delivery = Delivery {
             destination: upstream.destination(&base, self.home.as_deref())?,
@@ -276,6 +285,9 @@ impl<'a> Publisher<'a> {
     ) -> Result<Operation, String> {
         let upstream = self.reader.upstream;
         let (route, delivery) = self.reach(entry)?;
+        if entry.only_upgrades() {
+            return Err("its only success is 101, and a call cannot hold a WebSocket".into());
+        }
         let (default_name, description) =
             (upstream.prefixed(entry.default_name()), entry.description());
         let texts = entry
@@ -291,7 +303,7 @@ impl<'a> Publisher<'a> {
 
         let inputs = self.reader.inputs(entry, &route, &mut variant)?;
         variant.name = variant.name.take().map(|name| upstream.prefixed(name));
-        variant.fences = Fence::around(&self.selector.removed, &route, entry.path, None);
+        variant.fences = Fence::around(&self.selector.removed, &route, &entry.path, None);
         let mut operation = Operation {
             origin: format!("{}{}", self.label, entry.pointer),
             default_name,

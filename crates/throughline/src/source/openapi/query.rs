@@ -19,7 +19,7 @@ use crate::{
 pub(super) struct FixedQueries<'a>(HashMap<(Method, &'a str), Arc<Vec<FixedQuery>>>);
 
 impl<'a> FixedQueries<'a> {
-    pub(super) fn of(entries: &[OperationEntry<'a>]) -> Self {
+    pub(super) fn of(entries: &'a [OperationEntry<'a>]) -> Self {
         let mut groups = HashMap::<_, Arc<Vec<_>>>::new();
         for entry in entries {
             let (path, fixed) = path_and_fixed_query(entry);
@@ -31,15 +31,15 @@ impl<'a> FixedQueries<'a> {
         Self(groups)
     }
 
-    pub(super) fn rivals(&self, entry: &OperationEntry<'a>) -> Option<Rivals> {
+    pub(super) fn rivals(&self, entry: &OperationEntry<'_>) -> Option<Rivals> {
         let (path, own) = path_and_fixed_query(entry);
         let all = self.0.get(&(entry.method.clone(), path))?.clone();
         Some(Rivals { own, all })
     }
 }
 
-fn path_and_fixed_query<'a>(entry: &OperationEntry<'a>) -> (&'a str, FixedQuery) {
-    let (path, query) = template::split(entry.path);
+fn path_and_fixed_query<'a>(entry: &'a OperationEntry<'_>) -> (&'a str, FixedQuery) {
+    let (path, query) = template::split(&entry.path);
     let pairs = form_urlencoded::parse(query.trim_start_matches('?').as_bytes());
     (path, pairs.into_owned().filter(is_fixed).collect())
 }
@@ -56,7 +56,7 @@ pub(super) fn take_from_path(
     route: &Route,
     declared: &mut Vec<Declared<'_>>,
 ) -> Result<Vec<(String, String)>, String> {
-    let (_, query) = template::split(entry.path);
+    let (_, query) = template::split(&entry.path);
     let pairs: Vec<_> = match query.strip_prefix("{?") {
         // RFC 6570 writes `{?page,size}` for `?page={page}&size={size}`.
         Some(names) => (names.trim_end_matches(['}', '*']).split(','))

@@ -25,14 +25,21 @@ pub(super) fn identify(
         Some(annotation) => naming::default_name(annotation),
         None => upstream.prefixed(entry.default_name()),
     };
+    let (of_operator, of_document): (Vec<_>, _) =
+        extension::names(entry).partition(|name| name.is_operators());
+    let [of_operator, of_document] = [of_operator, of_document].map(|names| {
+        let names = names.into_iter().filter_map(|name| name.value.as_str());
+        names
+            .map(|name| upstream.prefixed(name.to_owned()))
+            .collect::<Vec<_>>()
+    });
     entry.listed = Entry {
         id: entry.id().map(String::from),
         tags: entry.tags().map(String::from).collect(),
-        names_in_document: (extension::names(entry).map(|name| upstream.prefixed(name.to_owned())))
-            .collect(),
+        names_in_document: of_document,
         is_marked: extension::mark(entry) == Some(true),
         is_in_document: true,
-        ..Entry::new(entry.path, &default_name, &[])
+        ..Entry::new(&entry.path, &default_name, &[])
     };
     let marked = annotation
         .iter()
@@ -41,7 +48,10 @@ pub(super) fn identify(
         .chain(given(entry, variants))
         .filter_map(|options| options.name.clone());
     let names: Vec<_> = names.map(|name| upstream.prefixed(name)).collect();
-    entry.listed.names.extend(names);
+    entry
+        .listed
+        .names
+        .extend(names.into_iter().chain(of_operator));
 }
 
 pub(super) fn given<'v>(

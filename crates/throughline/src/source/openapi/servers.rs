@@ -21,7 +21,16 @@ impl Base {
     /// Reads an address, resolving a relative one against the address of the document.
     pub(super) fn parse(address: &str, document: Option<&Url>) -> Result<Self, String> {
         if address.contains(['?', '#', '{', '}']) {
-            return Err("a server address cannot have a query, a fragment or braces".into());
+            let address = address
+                .split('?')
+                .next()
+                .unwrap_or_default()
+                .rsplit('@')
+                .next()
+                .unwrap_or_default();
+            return Err(format!(
+                "the server address `{address}` cannot have a query, a fragment or braces"
+            ));
         }
         // A relative address needs a base. If the document's own address is unknown, we use a host
         // that cannot exist, and remove it afterwards.
@@ -75,6 +84,11 @@ pub(super) fn declared(
         return Ok("/".into());
     };
     let template = bounded(server.text("url").unwrap_or("/".into()).into_owned())?;
+    if template.contains("{{") {
+        return Err(format!(
+            "the server address `{template}` has a Postman variable, whose value is not in the document"
+        ));
+    }
     let mut address = String::new();
     let mut rest = &*template;
     while let Some((literal, after)) = rest.split_once('{')

@@ -1,10 +1,11 @@
 //! Reads a Swagger 2.0 body, which is declared as parameters, with its media types under
 //! `consumes`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     body::Offer,
+    document::Node,
     inventory::OperationEntry,
     media::{self, Media},
     parameters::Declared,
@@ -29,9 +30,11 @@ impl<'a> Reader<'a> {
             .into_iter()
             .flatten()
             .filter_map(|name| name.as_str());
-        let choose = |fits: &dyn Fn(Media) -> bool, schema: Option<&'a Value>| {
+        let document = self.document;
+        let choose = |fits: &dyn Fn(Media) -> bool, schema: Option<Node<'a>>| {
             let offers = consumes.clone().filter(|name| fits(Media::of(name)));
-            media::choose(offers.map(|name| (name, ())), wanted, |()| schema).map(|(name, ())| name)
+            media::choose(document, offers.map(|name| (name, ())), wanted, |()| schema)
+                .map(|(name, ())| name)
         };
         let fields: Vec<_> = declared
             .iter()
@@ -43,11 +46,10 @@ impl<'a> Reader<'a> {
                 return Err("it has both a `body` parameter and `formData` parameters".into());
             }
             let source = body.node.get("schema").unwrap_or(body.node);
-            let resolved = self.document.resolve(source).ok().map(|node| node.value);
             let mut schema = self.schemas.convert(source)?;
             self.annotate(&mut schema, body.node);
             return Ok(Some(Offer {
-                media_type: choose(&|_| true, resolved).unwrap_or("application/json"),
+                media_type: choose(&|_| true, Some(source)).unwrap_or("application/json"),
                 schema,
                 // Generators leave `required` out, and their servers still refuse an empty body.
                 required: body.node.flag("required") != Some(false),

@@ -1,7 +1,7 @@
 //! Builds a file's value from JSON or YAML, and notes what a plain value would lose.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt,
     ops::Range,
 };
@@ -25,13 +25,15 @@ const MOST_WARNINGS: usize = 20;
 /// with this one key.
 const NUMBER_KEY: &str = "$serde_json::private::Number";
 
-/// A parsed file. Its value must not be changed, because `spellings` identifies the parts of it by
-/// their addresses in memory.
+/// A parsed file. Its value must not be changed, because the parts of it are identified by their addresses
+/// in memory.
 #[derive(Default)]
 pub(super) struct Parsed {
     pub(super) value: Value,
     /// The YAML scalars whose value prints differently from how they were written, such as `1.10`.
-    spellings: HashMap<usize, String>,
+    pub(super) spellings: HashMap<usize, String>,
+    /// The values that an overlay has put there, which are the operator's words and not the document's.
+    pub(super) of_operator: HashSet<usize>,
     /// Each warning, with a JSON pointer to the value that it is about.
     pub(super) warnings: Vec<(String, &'static str)>,
     /// The keys of `paths` that occur more than once.

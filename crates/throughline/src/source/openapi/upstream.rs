@@ -11,6 +11,7 @@ use super::{
     servers::{self, Base},
 };
 use crate::{
+    json,
     limits::Quota,
     operation::{Api, Destination, Location, OtherServer, QueryValue, UpstreamOAuth, headers},
 };
@@ -189,12 +190,27 @@ impl UpstreamSettings {
         name: &str,
         forwarded: &[HeaderName],
     ) -> bool {
-        let mut sent = self.headers.keys().chain(forwarded).chain(&self.forwarded);
+        let mut forwarded = forwarded.iter().chain(&self.forwarded);
+        let is_fixed_cookie = || {
+            let fixed = self
+                .headers
+                .get(COOKIE)
+                .map(|jar| String::from_utf8_lossy(jar.as_bytes()));
+            let mut names = fixed
+                .iter()
+                .flat_map(|jar| jar.split(';'))
+                .filter_map(|pair| pair.split('=').next());
+            names.any(|own| json::are_alike(own.trim(), name))
+        };
         match location {
             Location::Query => self.query.contains_key(name),
-            Location::Cookie => sent.any(|header| header == COOKIE),
-            _ => HeaderName::try_from(name)
-                .is_ok_and(|name| sent.any(|header| headers::are_alike(header, &name))),
+            Location::Cookie => forwarded.any(|header| header == COOKIE) || is_fixed_cookie(),
+            _ => HeaderName::try_from(name).is_ok_and(|name| {
+                self.headers
+                    .keys()
+                    .chain(forwarded)
+                    .any(|header| headers::are_alike(header, &name))
+            }),
         }
     }
 }

@@ -121,7 +121,7 @@ fn an_operation_that_cannot_be_read_is_skipped_with_its_pointer() {
     let api = publish(yaml("
 paths:
   /fine: {get: {operationId: fine, summary: [odd], tags: 3}}
-  /dangling: {get: {parameters: [{name: q, in: query, schema: {$ref: '#/components/schemas/Outer'}}]}}
+  /dangling: {get: {parameters: [{name: q, in: query, required: true, schema: {$ref: '#/components/schemas/Outer'}}]}}
   /remote: {post: {requestBody: {$ref: 'http://127.0.0.1:9/body.json'}}}
   /loop: {get: {parameters: [{$ref: '#/components/parameters/Loop'}]}}
   /style: {get: {parameters: [{name: q, in: query, style: matrix}]}}

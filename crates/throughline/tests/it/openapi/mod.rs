@@ -10,6 +10,8 @@ mod large;
 mod method_override;
 #[cfg(feature = "remote")]
 mod networks;
+#[cfg(feature = "overlay")]
+mod overlays;
 mod parameters;
 mod read_only;
 #[cfg(feature = "remote")]

@@ -1,4 +1,4 @@
-//! Unpacks a body that is compressed although an uncompressed one was asked for.
+//! Unpacks a compressed body.
 //!
 //! It is unpacked as it is read, so the limits on bytes and time apply to the unpacked body.
 
@@ -12,14 +12,12 @@ use http::{HeaderMap, header::CONTENT_ENCODING};
 use tokio::io::{AsyncBufRead, AsyncRead};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use crate::json;
-
 /// Each layer has a window of its own in memory.
 const MOST_LAYERS: usize = 2;
 const CHUNK_BYTES: usize = 32 << 10;
 
-/// The error ends a sentence about why the body is not shown.
-pub(super) fn unpacked(mut body: Body, headers: &HeaderMap) -> Result<Body, String> {
+/// The body without its `Content-Encoding`. The error ends a sentence about why it cannot be read.
+pub fn unpacked(mut body: Body, headers: &HeaderMap) -> Result<Body, String> {
     if !headers.contains_key(CONTENT_ENCODING) || body.is_end_stream() {
         return Ok(body);
     }
@@ -28,11 +26,11 @@ pub(super) fn unpacked(mut body: Body, headers: &HeaderMap) -> Result<Body, Stri
     let codings = codings.map(|coding| String::from_utf8_lossy(coding.trim_ascii()).to_lowercase());
     for (layer, coding) in codings.filter(|coding| is_compression(coding)).enumerate() {
         if layer == MOST_LAYERS {
-            return Err(format!("it is compressed more than {MOST_LAYERS} times."));
+            return Err(format!("it is compressed more than {MOST_LAYERS} times"));
         }
         body = decoded(body, &coding).ok_or_else(|| {
-            let coding = json::excerpt(&coding);
-            format!("it is compressed as `{coding}`, which this server cannot unpack.")
+            let coding: String = coding.chars().take(40).collect();
+            format!("it is compressed as `{coding}`, which this server cannot unpack")
         })?;
     }
     Ok(body)
@@ -66,13 +64,13 @@ fn body_of(decoder: impl AsyncRead + Send + 'static) -> Option<Body> {
     )))
 }
 
-#[cfg(not(feature = "remote"))]
+#[cfg(not(feature = "client"))]
 fn of_other_servers(_: &str, _: impl AsyncBufRead) -> Option<Body> {
     None
 }
 
 /// These decoders are large, and only another server sends such a body unasked.
-#[cfg(feature = "remote")]
+#[cfg(feature = "client")]
 fn of_other_servers(coding: &str, packed: impl AsyncBufRead + Send + 'static) -> Option<Body> {
     match coding {
         "br" => body_of(decoders::BrotliDecoder::new(packed)),
