@@ -88,7 +88,8 @@ class Tickets(viewsets.ModelViewSet[Ticket]):
     def get_queryset(self) -> models.QuerySet[Ticket]:
         """No generator can see this filter, so the document omits it."""
         state = self.request.query_params.get("state")
-        return Ticket.objects.filter(state=state) if state else Ticket.objects.all()
+        tickets = super().get_queryset()
+        return tickets.filter(state=state) if state else tickets
 
 
 class Attachments(viewsets.ModelViewSet[Attachment]):
