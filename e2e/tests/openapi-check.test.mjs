@@ -59,6 +59,7 @@ test("a probe names what stands in the way, and never writes", async (t) => {
     [() => new Response(null, { status: 302, headers: { location: "/login?next=/" } }), 1, /login page/],
     [() => page("Sign in with your password"), 1, /login page/],
     [() => page("Loading"), 1, /with a web page: the base path/],
+    [() => new Response(null, { status: 410 }), 1, /the base path is likely wrong/],
     [() => new Response(null, { status: 502 }), 1, /in trouble/],
   ];
   for (const [answer, expected, message] of cases) {

@@ -39,6 +39,8 @@ const PAGES = [
       "/docs/api-docs/one": documentOf("other"),
     },
   ],
+  ["Fastify's page", "/help/api/", "/help/api/json", { "/help/api/": "<script>ui({ url: resolveUrl('./json') })</script>" }],
+  ["a page that only a browser gets", "/dashboard", "/api/openapi.json", {}],
   ["a site whose home is a 404", "/", "/v3/api-docs", {}],
   ["a site below a path", "/shop", "/shop/swagger/v1/swagger.json", { "/shop": '{"status":"up"}', "/openapi.json": documentOf("other") }],
 ];
@@ -57,11 +59,13 @@ test("a document is read from inside a script or a static page, and when it is c
     "/express/": '<html><script src="./swagger-ui-init.js"></script>',
     "/express/swagger-ui-init.js": `var options = {\n  "swaggerDoc": ${DOCUMENT},\n  "customOptions": {} };`,
     "/static": `<html><script>const __redoc_state = {"menu":{},"spec":{"data":${DOCUMENT}}};</script>`,
+    "/redocly": `<html><script type="module">const __redoc_definition = ${DOCUMENT};</script>`,
+    "/scalar": `<html><script>Scalar.createApiReference("#app", ${JSON.stringify({ content: DOCUMENT })})</script>`,
     "/packed.json": () => new Response(gzipSync(DOCUMENT), { headers: { "content-encoding": "gzip" } }),
     "/file.json.gz": () => new Response(gzipSync(DOCUMENT), { headers: { "content-type": "application/gzip" } }),
     "/bomb.json": () => new Response(gzipSync(Buffer.alloc(80 << 20, " ")), { headers: { "content-encoding": "gzip" } }),
   });
-  for (const path of ["/express/", "/static", "/packed.json", "/file.json.gz"]) {
+  for (const path of ["/express/", "/static", "/redocly", "/scalar", "/packed.json", "/file.json.gz"]) {
     assert.match((await run(["tools", "--openapi", url + path])).stdout, /^things /m, path);
   }
   assert.match((await run(["tools", "--openapi", `${url}/bomb.json`])).stderr, /larger than 64 MiB/);

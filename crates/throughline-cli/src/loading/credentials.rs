@@ -1,5 +1,6 @@
 //! The secrets that the settings name.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
 use throughline::UpstreamOAuth;
 
@@ -93,7 +94,13 @@ pub(crate) fn authorization(prefix: Option<&str>, copied: &str) -> String {
         .chain(["Bearer ", "Token ", "Basic "]);
     let copied = schemes.find_map(|scheme| Some((scheme, after(value, scheme)?)));
     let (scheme, token) = copied.unwrap_or(("Bearer ", value));
-    format!("{}{token}", prefix.as_deref().unwrap_or(scheme))
+    match prefix.as_deref().unwrap_or(scheme) {
+        // Base64 has no colon, so this is still a name and a password.
+        basic if basic.eq_ignore_ascii_case("Basic ") && token.contains(':') => {
+            format!("{basic}{}", BASE64_STANDARD.encode(token))
+        }
+        prefix => format!("{prefix}{token}"),
+    }
 }
 
 fn after<'a>(text: &'a str, start: &str) -> Option<&'a str> {
@@ -148,6 +155,7 @@ mod tests {
             (Some("Token"), "abc", "Token abc"),
             (Some("Api-Key "), "api-key abc", "Api-Key abc"),
             (Some("Token"), "Bearer abc", "Token abc"),
+            (Some("Basic"), "a:b", "Basic YTpi"),
             (Some("Token token="), "abc", "Token token=abc"),
         ] {
             assert_eq!(super::authorization(prefix, copied), sent);

@@ -10,7 +10,8 @@ use serde::Deserialize;
 pub(crate) struct Upstream {
     /// The environment variable whose value every call sends as `Authorization: Bearer`.
     pub(crate) bearer_env: Option<String>,
-    /// What stands before that value in place of `Bearer`, such as `Token` for Django.
+    /// What stands before that value in place of `Bearer`, such as `Token` for Django. After `Basic`, the value may
+    /// be `USER:PASSWORD`.
     pub(crate) bearer_prefix: Option<String>,
     /// Headers that every call sends, each with the environment variable that holds its value.
     pub(crate) header_env: BTreeMap<String, String>,

@@ -27,6 +27,12 @@ pub(super) fn names_a_file(url: &Url) -> bool {
         .any(|ending| path.ends_with(ending))
 }
 
+pub(super) fn may_name_document(path: &str) -> bool {
+    static LIKELY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"openapi|swagger|api-?docs|schema|\bspec|\b(json|ya?ml)$"));
+    LIKELY.is_match(path.as_bytes())
+}
+
 /// Whether a body that cannot be read is a damaged document, and not a page or a script.
 pub(super) fn claims_to_be_document(body: &[u8]) -> bool {
     static VERSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,10 +46,18 @@ pub(super) fn embedded_document(body: &Bytes) -> Option<Bytes> {
     const MOST_TRIES: usize = 4;
     static START: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"("spec"\s*:\s*\{\s*"data"|\b(swaggerDoc|spec|content)"?)\s*[:=]\s*\{|id="api-reference"[^>]*>\s*\{"#,
+            r#"("spec"\s*:\s*\{\s*"data"|\b(swaggerDoc|spec|content|__redoc_definition)"?)\s*[:=]\s*(\{|"\{)|id="api-reference"[^>]*>\s*\{"#,
         )
     });
     START.find_iter(body).take(MOST_TRIES).find_map(|found| {
+        // Scalar also takes the document as a string.
+        if found.as_bytes().ends_with(b"\"{") {
+            let text = serde_json::Deserializer::from_slice(&body[found.end() - 2..])
+                .into_iter::<String>()
+                .next()?
+                .ok()?;
+            return Some(Bytes::from(text)).filter(|text| claims_to_be_document(text));
+        }
         let rest = body.slice(found.end() - 1..);
         let mut values = serde_json::Deserializer::from_slice(&rest).into_iter::<IgnoredAny>();
         values.next()?.ok()?;
@@ -54,12 +68,11 @@ pub(super) fn embedded_document(body: &Bytes) -> Option<Bytes> {
 /// The addresses that may lead to the document, likeliest first. `page` is where the browser would be.
 pub(super) fn leads(body: &[u8], page: &Url) -> Vec<Url> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?:url|source|Redoc\.init)["']?\s*[:=(]\s*["'`]([^"'`\s<>]{1,2000})["'`]"#)
+        pattern(
+            r#"(?:url|source|Redoc\.init)["']?\s*[:=(]\s*(?:[\w.]+\s*\+\s*)?["'`]([^"'`\s<>]{1,2000})["'`]"#,
+        )
     });
     // A page has other addresses too, and a GET of one such as /logout is not harmless.
-    static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"openapi|swagger|api-?docs|api-json|schema|\bspec|\.json$|\.ya?ml$")
-    });
     static UNLIKELY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"oauth|log-?(in|out)|\.(css|ico|js|png|svg)$|petstore\d?\.swagger\.io")
     });
@@ -91,8 +104,8 @@ pub(super) fn leads(body: &[u8], page: &Url) -> Vec<Url> {
         .into_iter()
         .map(|found| text[found.range()].to_owned());
     let named = named.filter(|address| {
-        let path = address.split('?').next().unwrap_or_default().as_bytes();
-        LIKELY.is_match(path) && !UNLIKELY.is_match(path)
+        let path = address.split('?').next().unwrap_or_default();
+        may_name_document(path) && !UNLIKELY.is_match(path.as_bytes())
     });
     let all = chosen("url").into_iter().chain(named).chain(scripts);
     all.filter_map(|address| page.join(&address).ok()).collect()

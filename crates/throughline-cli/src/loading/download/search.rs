@@ -12,6 +12,7 @@ use super::{Download, Site, page, shown};
 
 /// Where common frameworks serve a document, or a page that names one.
 const USUAL_PLACES: [&str; 22] = [
+    "api/openapi.json",
     "openapi.json",
     "openapi.yaml",
     "swagger.json",
@@ -19,7 +20,6 @@ const USUAL_PLACES: [&str; 22] = [
     "swagger/v1/swagger.json",
     "openapi/v1.json",
     "api/schema/",
-    "api/openapi.json",
     "api/v1/openapi.json",
     "api/swagger.json",
     "api-json",
@@ -77,6 +77,9 @@ pub(in crate::loading) async fn run(site: &Site, last: Option<&Url>) -> Result<D
         )))
     };
     found.unwrap_or_else(late).map_err(|clue| {
+        if matches!(answer.status.as_u16(), 401 | 403) {
+            return cause;
+        }
         let own = Some(cause).filter(|_| !page::is_html(&answer.body));
         let causes: String = own.into_iter().chain(clue).map(|cause| format!(" ({cause})")).collect();
         format!("found no OpenAPI document at {}, in its page or at the usual places{causes}; give the document's own address", shown(address))
@@ -160,7 +163,9 @@ fn usual_places(site: &Site, first: &Fetched) -> impl Iterator<Item = Url> {
     const MOST_FOLDERS: usize = 4;
     let path = site.given.path().trim_end_matches('/');
     let above = path.rmatch_indices('/').map(|(slash, _)| &path[..slash]);
-    let above = above.filter(|_| page::is_html(&first.body));
+    // A single-page application may give its pages only to a browser.
+    let is_lost = first.status == 404 && !page::may_name_document(path);
+    let above = above.filter(move |_| is_lost || page::is_html(&first.body));
     let folders = [path]
         .into_iter()
         .filter(|path| !path.ends_with(".html"))

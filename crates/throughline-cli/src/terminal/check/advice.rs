@@ -9,7 +9,7 @@ pub(super) fn reads(tools: &[Tool]) -> Option<String> {
     let reads: Vec<_> = tools.iter().filter(|tool| tool.looks_read_only()).collect();
     (!reads.is_empty()).then(|| {
         format!(
-            "these POSTs look like reads, but count as writes, so --read-only leaves them out. If they change nothing, say so in the settings:\n\n{}methods = [\"POST\"]\nread_only = true",
+            "these POSTs look like reads, but count as writes, so --read-only leaves them out. This goes by their names alone. Take out any that changes something, and add the rest to the settings:\n\n{}methods = [\"POST\"]\nread_only = true",
             rule(&reads)
         )
     })

@@ -117,13 +117,13 @@ async fn probe(
         !has_credential && (api.upstream.same_resource || settings.sign_in.is_some());
     let refused = match has_credential {
         true => {
-            "the credential is wrong, has expired or may not do this; check it, and that the API takes it in this form (--bearer-prefix, --header-env)"
+            "the credential is wrong, has expired or may not do this; check it, and that the API takes it in this form (--bearer-prefix Token, --bearer-prefix Basic for USER:PASSWORD, or --header-env)"
         }
         false => {
             "the API needs a credential; give it one with --bearer-env or --header-env (`[upstream]`)"
         }
     };
-    let base_path = "the base path is likely wrong; give --base-url (`base_url`) with all that comes before the document's paths, such as /api/v1";
+    let base_path = "the base path is likely wrong; --base-url (`base_url`) must have just what comes before the document's paths: often the origin, or that and /api";
     match sign {
         Sign::Unauthorized | Sign::Forbidden | Sign::LoginPage if uses_callers => Ok(format!(
             "{call}, as it should without a caller's own credential"
@@ -180,19 +180,35 @@ fn candidates<'a>(app: &'a App, api: &Api) -> Vec<&'a Tool> {
                 .any(|word| signs.iter().any(|sign| word.starts_with(sign)))
         };
         let may_act = has(&[
-            "auth", "backup", "callback", "download", "dump", "event", "export", "log", "refresh",
-            "run", "start", "stream", "sync", "trigger", "watch",
+            "authorize",
+            "backup",
+            "callback",
+            "download",
+            "dump",
+            "event",
+            "export",
+            "log",
+            "refresh",
+            "run",
+            "start",
+            "stream",
+            "sync",
+            "trigger",
+            "watch",
         ]);
         let is_mostly_open = words.is_empty()
             || has(&[
                 "admin", "doc", "health", "hello", "info", "metric", "openapi", "ping", "read",
                 "schema", "status", "swagger", "version",
             ]);
-        let is_about_caller = words
-            .last()
-            .is_some_and(|word| matches!(*word, "me" | "user" | "whoami" | "account" | "profile"));
+        let is_about_caller = words.last().is_some_and(|word| {
+            matches!(
+                *word,
+                "me" | "identity" | "user" | "whoami" | "account" | "profile"
+            )
+        });
         (
-            may_act,
+            may_act || !tool.secret_fields().is_empty(),
             !tool.declares_security(),
             is_mostly_open,
             !is_about_caller,
@@ -230,7 +246,7 @@ fn sign(tool: &Tool, status: Option<StatusCode>, text: &str) -> Sign {
         300..=399 => Sign::Redirect,
         401 => Sign::Unauthorized,
         403 => Sign::Forbidden,
-        404 | 405 => Sign::NotFound,
+        404 | 405 | 410 => Sign::NotFound,
         500.. => Sign::ServerError,
         _ => Sign::Objection,
     }

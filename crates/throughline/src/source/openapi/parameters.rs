@@ -54,7 +54,22 @@ pub(super) fn declared<'a>(
             return Err("`parameters` is not a list".into());
         }
         for written in scope.elements("parameters") {
-            let node = document.resolve(written)?;
+            let node = match (document.resolve(written), written.text("$ref")) {
+                // Nothing says whether it is required. Without it a read still does no harm, and a write might.
+                (Err(fault), Some(reference))
+                    if entry.method.is_safe() && fault.contains("leads nowhere") =>
+                {
+                    let name = reference.rsplit('/').next().unwrap_or_default().to_owned();
+                    all.push(Declared {
+                        name,
+                        place: "query".into(),
+                        node: written,
+                        written,
+                    });
+                    continue;
+                }
+                (node, _) => node?,
+            };
             let (Some(name), Some(place)) = (node.text("name"), node.text("in")) else {
                 return Err("a parameter lacks `name` or `in`".into());
             };
@@ -205,7 +220,7 @@ impl<'a> Reader<'a> {
         let mut schema = match self.schemas.convert(source.unwrap_or(node)) {
             Err(fault) if !parameter.is_required() => {
                 self.warnings.push(format!(
-                    "the optional `{}` is left out: {fault}",
+                    "the parameter `{}` is left out: {fault}",
                     parameter.name
                 ));
                 // It is hidden and not removed, so that a constant can still be given for it.

@@ -94,6 +94,10 @@ fn a_mistake_names_its_action_and_its_cause() {
             "`remove` must be true or false",
         ),
         ("- {target: $.paths, update: }", "it does nothing"),
+        (
+            "- {target: $.paths.*.post, update: {x_mcp: false}}",
+            "write `x-mcp` for `x_mcp`",
+        ),
         ("- {target: $.a, remove: true, target: $.b}", "given twice"),
         (
             "- {target: $, update: {paths: []}}",

@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use super::{draft::Draft, query::Query};
-use crate::source::openapi::{
-    document::{File, FileLocation, Node},
-    tree::Parsed,
+use crate::{
+    json,
+    source::openapi::{
+        document::{File, FileLocation, Node},
+        tree::{KEY, Parsed},
+    },
 };
 
 pub(super) struct Action {
@@ -101,7 +105,10 @@ fn action(written: Node<'_>, root: Node<'_>) -> Result<Action, String> {
         fields.get("copy"),
     ) {
         (Some(true), ..) => Change::Remove,
-        (_, Some(update), None) => Change::Update(Draft::of(update, true)),
+        (_, Some(update), None) => {
+            check_spelling(update.value)?;
+            Change::Update(Draft::of(update, true))
+        }
         (_, None, Some(_)) => Change::Copy(query(fields, "copy")?),
         (_, Some(_), Some(_)) => {
             return Err("it has both `update` and `copy`; make them two actions".into());
@@ -114,6 +121,17 @@ fn action(written: Node<'_>, root: Node<'_>) -> Result<Action, String> {
         target: query(written, "target")?,
         change,
     })
+}
+
+/// Any other spelling of `x-mcp` would be ignored, and what it was to hide would be published.
+fn check_spelling(update: &Value) -> Result<(), String> {
+    let mut members = update.as_object().into_iter().flatten();
+    members.try_for_each(
+        |(key, value)| match key != KEY && json::are_alike(key, KEY) {
+            true => Err(format!("write `{KEY}` for `{key}`")),
+            false => check_spelling(value),
+        },
+    )
 }
 
 fn reusable<'a>(reference: &str, root: Node<'a>) -> Option<Node<'a>> {

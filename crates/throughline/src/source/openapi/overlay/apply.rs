@@ -12,7 +12,7 @@ use crate::{
     source::openapi::{
         document::{Document, File},
         neighbours,
-        text::{MOST_BYTES, too_large},
+        text::MOST_BYTES,
     },
 };
 
@@ -29,6 +29,7 @@ struct Editor {
     /// What is removed still counts, so that the work is bounded too.
     bytes: usize,
     most_steps: usize,
+    deadline: Instant,
 }
 
 pub(super) fn all(actions: &[Action], document: &Document) -> Result<Document, String> {
@@ -36,15 +37,9 @@ pub(super) fn all(actions: &[Action], document: &Document) -> Result<Document, S
         root: Draft::of(document.root(), false),
         bytes: document.bytes,
         most_steps: LEAST_STEPS + document.bytes / BYTES_PER_STEP,
+        deadline: Instant::now() + LONGEST_TIME,
     };
-    let start = Instant::now();
     for (action, number) in actions.iter().zip(1..) {
-        if start.elapsed() > LONGEST_TIME {
-            return Err(format!(
-                "it takes longer than {} s, by action {number}; aim its actions with fewer `..` and `*`",
-                LONGEST_TIME.as_secs()
-            ));
-        }
         editor
             .apply(action)
             .map_err(|problem| format!("action {number}: {problem}"))?;
@@ -72,20 +67,24 @@ pub(super) fn all(actions: &[Action], document: &Document) -> Result<Document, S
 
 impl Editor {
     fn apply(&mut self, action: &Action) -> Result<(), String> {
-        let targets = action.target.run(&self.root, self.most_steps)?;
+        let targets = action
+            .target
+            .run(&self.root, self.most_steps, self.deadline)?;
         let new = match &action.change {
             Change::Remove => return self.remove(targets),
             Change::Update(new) => new.clone(),
-            Change::Copy(source) => match &*source.run(&self.root, self.most_steps)? {
-                [one] => one.value.clone(),
-                many => {
-                    return Err(format!(
-                        "`copy` must match one value, and `{}` matches {}",
-                        source.text,
-                        many.len()
-                    ));
+            Change::Copy(source) => {
+                match &*source.run(&self.root, self.most_steps, self.deadline)? {
+                    [one] => one.value.clone(),
+                    many => {
+                        return Err(format!(
+                            "`copy` must match one value, and `{}` matches {}",
+                            source.text,
+                            many.len()
+                        ));
+                    }
                 }
-            },
+            }
         };
         self.update(targets, &new)
             .map_err(|problem| format!("at `{}`, {problem}", action.target.text))
@@ -122,7 +121,10 @@ impl Editor {
             .bytes
             .saturating_add(bytes.saturating_mul(targets.len()));
         if self.bytes > MOST_BYTES {
-            return Err(too_large());
+            return Err(format!(
+                "the document would grow larger than {} MiB",
+                MOST_BYTES >> 20
+            ));
         }
         for steps in places(targets).iter().rev() {
             if steps.len() + depth >= DEEPEST {

@@ -162,7 +162,7 @@ impl Draft {
             _ => {
                 let (old, new) = (self.kind(), new.kind());
                 return Err(format!(
-                    "{name} is {old}, and the action gives {new} for it; to replace it, remove it in an earlier action"
+                    "{name} is {old}, and the action gives {new} for it; give {old} too, or remove it in an earlier action"
                 ));
             }
         }

@@ -1,9 +1,9 @@
-//! Runs a JSONPath on a draft, within a number of steps.
+//! Runs a JSONPath on a draft, within a number of steps and a deadline.
 //!
 //! A query such as `$..*..*..*` can take any time and memory, and the engine cannot be stopped. But it sees
 //! the draft only through `Queryable`. So each look is counted, and past the limit the draft seems empty.
 
-use std::cell::Cell;
+use std::{cell::Cell, time::Instant};
 
 use jsonpath_rust::{
     parser::{
@@ -23,6 +23,7 @@ const MOST_BRACKETS: usize = 8;
 thread_local! {
     /// How many more values the running query may look at. The trait has no place for such state.
     static STEPS_LEFT: Cell<usize> = const { Cell::new(0) };
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 pub(super) struct Query {
@@ -50,18 +51,24 @@ impl Query {
             ));
         }
         let parsed = parse_json_path(written).map_err(|_| {
-            format!("`{text}` is not a JSONPath of RFC 9535; begin it with `$`, and put any name that is more than letters and digits in brackets, as in $.paths['/pets'].get['x-mcp']")
+            format!("`{text}` is not a JSONPath of RFC 9535; one looks like $.paths['/pets'].get.parameters[?@.name == 'limit'], with any name that is more than letters and digits in brackets")
         })?;
         Ok(Self { text, parsed })
     }
 
     /// Each value that it selects, once, in the document's order. It is an error if there is none.
-    pub(super) fn run(&self, root: &Draft, most_steps: usize) -> Result<Vec<Match>, String> {
+    pub(super) fn run(
+        &self,
+        root: &Draft,
+        most_steps: usize,
+        deadline: Instant,
+    ) -> Result<Vec<Match>, String> {
         STEPS_LEFT.set(most_steps);
+        DEADLINE.set(Some(deadline));
         let mut found = js_path_process(&self.parsed, root).map_err(|error| error.to_string())?;
         if STEPS_LEFT.get() == 0 {
             return Err(format!(
-                "`{}` takes too long, since it goes through the document again and again; write it with fewer `..`",
+                "`{}` takes too long; aim the overlay's actions with fewer `..`, `*` and patterns",
                 self.text
             ));
         }
@@ -130,7 +137,14 @@ fn steps(path: &str) -> Option<Vec<Step>> {
 
 /// Whether the running query may look at this many more values.
 fn may_look(values: usize) -> bool {
-    STEPS_LEFT.set(STEPS_LEFT.get().saturating_sub(values));
+    let is_late = DEADLINE
+        .get()
+        .is_none_or(|deadline| Instant::now() > deadline);
+    STEPS_LEFT.set(
+        STEPS_LEFT
+            .get()
+            .saturating_sub(if is_late { usize::MAX } else { values }),
+    );
     STEPS_LEFT.get() > 0
 }
 
@@ -159,7 +173,7 @@ impl Queryable for Draft {
     }
 
     fn as_str(&self) -> Option<&str> {
-        self.plain()?.as_str()
+        self.plain()?.as_str().filter(|_| may_look(0))
     }
 
     fn as_i64(&self) -> Option<i64> {
