@@ -38,13 +38,16 @@ export async function connect(t, url, { token, headers = {}, mode } = {}) {
   return client;
 }
 
+/** The tools that the program adds to those of an API. */
+export const QUERY_TOOLS = ["call_for_each", "query_data"];
+
 /**
- * The names of the tools that a client is offered, sorted.
+ * The names of the tools that a client is offered, sorted, apart from those two.
  * @param {{ listTools(): Promise<{ tools: { name: string }[] }> }} client
  */
 export async function toolNames(client) {
   const { tools } = await client.listTools();
-  return tools.map(({ name }) => name).sort();
+  return tools.flatMap(({ name }) => (QUERY_TOOLS.includes(name) ? [] : name)).sort();
 }
 
 /** @typedef {{ callTool(params: { name: string, arguments: Record<string, unknown> }): Promise<any> }} Caller */

@@ -56,5 +56,5 @@ LEVEL = Warn
     await server.stop("SIGKILL");
     rmSync(folder, { recursive: true, maxRetries: 5 });
   };
-  return { url: server.url, port, token, command, stop };
+  return { url: server.url, port, token, database: join(folder, "data", "gitea.db"), command, stop };
 }

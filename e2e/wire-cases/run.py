@@ -253,7 +253,7 @@ def observe(program: Path, case: Object, api: Upstream) -> Object:
                 answers.append(ask("tools/call", {"name": TOOL, "arguments": arguments}))
                 time.sleep(0.05)  # Lets the program return its connection to the pool.
     seen = {
-        "tools": list(tools),
+        "tools": [name for name in tools if name not in ("query_data", "call_for_each")],
         "tool": tools[TOOL],
         "arguments": schema["properties"],
         "sent": [request["line"] for request in api.requests],

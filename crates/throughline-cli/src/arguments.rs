@@ -199,7 +199,7 @@ pub(crate) struct Common {
     #[arg(long, value_name = "VARIABLE", help_heading = CREDENTIALS)]
     bearer_env: Option<String>,
 
-    /// Write this before that value in place of Bearer, such as Token for Django
+    /// Write this before that value in place of Bearer, such as Token, or Basic for USER:PASSWORD
     #[arg(long, value_name = "PREFIX", help_heading = CREDENTIALS)]
     bearer_prefix: Option<String>,
 

@@ -48,6 +48,7 @@
 //! | `metrics` | Counts of calls, through the `metrics` crate: `Mcp::metrics` |
 //! | `openapi` | The operations of an OpenAPI document as tools: `Mcp::openapi` |
 //! | `overlay` | Corrections to a document: `OpenApiTools::overlay` |
+//! | `query` | SQL over the tools' lists, which compiles SQLite: `Mcp::query_data`, `Mcp::call_for_each` |
 //! | `rate-limit` | A limit on each caller's calls: `Mcp::calls_per_minute` |
 //! | `remote` | Calls as real HTTP requests: `Mcp::execute_over_http` |
 //! | `rmcp` | The official SDK as the protocol layer: `Mcp::rmcp` |
@@ -59,6 +60,7 @@
     not(all(
         feature = "hub",
         feature = "overlay",
+        feature = "query",
         feature = "rate-limit",
         feature = "rmcp",
         feature = "upstream-oauth"
@@ -83,6 +85,8 @@ mod protocol;
 mod schema;
 mod server;
 mod source;
+#[cfg(feature = "query")]
+mod tables;
 mod transport;
 
 #[cfg(feature = "jwt")]
@@ -99,7 +103,7 @@ pub use host::{App, AppFuture, BuildError, Mcp, front, testing};
 pub use limits::Limits;
 #[cfg(feature = "upstream-oauth")]
 pub use operation::UpstreamOAuth;
-pub use operation::{ArgumentOptions, Problem, ToolOptions};
+pub use operation::{ArgumentOptions, Paging, Problem, ToolOptions};
 #[cfg(feature = "rmcp")]
 pub use protocol::official::RmcpTools;
 pub use schema::SchemaProfile;

@@ -74,6 +74,12 @@ pub(crate) async fn assemble_all(settings: &Settings, loaded: &Loaded) -> Result
     if settings.compact != Some(false) {
         mcp = mcp.compact();
     }
+    if settings.query_data != Some(false) {
+        mcp = mcp.query_data();
+    }
+    if settings.call_for_each != Some(false) {
+        mcp = mcp.call_for_each();
+    }
     if settings.confirm_destructive {
         mcp = mcp.confirm_destructive();
     }

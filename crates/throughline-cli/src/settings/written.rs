@@ -35,6 +35,10 @@ pub(crate) struct Written {
     /// Keeps the list, each tool and each result small enough for a model. Default: true, but the commands
     /// `tools` and `call` print everything.
     pub(crate) compact: Option<bool>,
+    /// Offers the tool `query_data`, which answers SQL over the other tools' lists. Default: true.
+    pub(crate) query_data: Option<bool>,
+    /// Offers the tool `call_for_each`, which makes one write for each row of a SELECT. Default: true.
+    pub(crate) call_for_each: Option<bool>,
     /// Asks the user before each call of a destructive tool, unless it has `confirm = false`.
     pub(crate) confirm_destructive: bool,
     /// The environment variable that holds the key for confirmations, task ids and the sign-in store: 32 bytes

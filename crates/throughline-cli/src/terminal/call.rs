@@ -46,7 +46,21 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
         mcp = mcp.assume_confirmed();
     }
     let app = server::build(mcp)?;
-    let tool = (app.catalogue().tool(&call.tool)).ok_or_else(|| unknown(&call.tool, &app))?;
+    // A script reads the result, and must get all of it unless it has asked for less.
+    let is_whole = settings.compact.is_none();
+    if matches!(&*call.tool, "query_data" | "call_for_each")
+        && app.catalogue().tool(&call.tool).is_none()
+    {
+        if call.dry_run {
+            return Err("--dry-run prints one request, and this tool makes many; run its SQL with `query_data` first".into());
+        }
+        return print_result(
+            &send(&app, &call.tool, &arguments, token, is_whole).await?,
+            call.json,
+        );
+    }
+    let tool =
+        (app.catalogue().tool(&call.tool)).ok_or_else(|| unknown(&call.tool, &app, &settings))?;
     if call.dry_run {
         let client = token
             .iter()
@@ -66,8 +80,6 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
     if token.is_none() && api.is_some_and(|api| api.upstream.exchanges_tokens()) {
         return Err("this API exchanges the caller's token; give yours with --token-env".into());
     }
-    // A script reads the result, and must get all of it unless it has asked for less.
-    let is_whole = settings.compact.is_none();
     print_result(
         &send(&app, tool.name(), &arguments, token, is_whole).await?,
         call.json,
@@ -75,7 +87,7 @@ pub(crate) async fn run(call: Box<Call>) -> Result<ExitCode, BoxError> {
 }
 
 /// The name may be an operation's id, without the name of its API.
-fn unknown(name: &str, app: &App) -> String {
+fn unknown(name: &str, app: &App, settings: &Settings) -> String {
     let tools = app.catalogue().tools().iter();
     let meant: Vec<_> = tools
         .filter(|tool| {
@@ -88,7 +100,13 @@ fn unknown(name: &str, app: &App) -> String {
         true => String::new(),
         false => format!("try {}, or ", meant.join(" or ")),
     };
-    format!("there is no tool `{name}`; {guess}find one with `throughline search WORDS`")
+    let filter = match settings.read_only || settings.apis.iter().any(|api| api.read_only) {
+        true => {
+            ". --read-only leaves out every POST, and `throughline check` lists those that look like reads"
+        }
+        false => "",
+    };
+    format!("there is no tool `{name}`; {guess}find one with `throughline search WORDS`{filter}")
 }
 
 /// The arguments stay text, so that no digit of a large number is rounded.

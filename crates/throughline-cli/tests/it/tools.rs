@@ -45,7 +45,7 @@ fn everything_is_published_unless_flags_select() {
         ("--read-only", "listOrders listPets"),
         (
             "--search",
-            "call_read_tool call_write_tool describe_tool search_tools",
+            "call_for_each call_read_tool call_write_tool describe_tool query_data search_tools",
         ),
     ] {
         let mut found: Vec<_> = folder

@@ -16,12 +16,7 @@ pub(super) fn make_unique(tools: &mut [Tool], reserved: &[&str]) -> Vec<String> 
     }
     tools.sort_by(|a, b| turn(a).cmp(&turn(b)));
     let mut wanted: HashSet<_> = tools.iter().map(|tool| tool.name().to_owned()).collect();
-    let own_tool = |name: &&str| {
-        (
-            (*name).to_owned(),
-            "a stand-in of `compact` or `search_mode`".to_owned(),
-        )
-    };
+    let own_tool = |name: &&str| ((*name).to_owned(), "a tool that the server adds".to_owned());
     let mut owners: HashMap<_, _> = reserved.iter().map(own_tool).collect();
     let (mut numbers, mut problems) = (HashMap::new(), Vec::new());
     for tool in tools {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     CatalogueOptions, compact,
     extras::{self, Extras},
+    files,
     input_schema::{self, Allowance},
     mirror::{self, Mirror},
 };
@@ -76,14 +77,18 @@ impl Listing {
             description = format!("{method} {}", operation.route.template);
         }
         let schema_in = |profile, warnings: &mut Vec<String>| {
-            input_schema::of(
+            let mut schema = input_schema::of(
                 operation,
                 options,
                 &plan.request,
                 profile,
                 allowance,
                 warnings,
-            )
+            );
+            if common.own_tools.has_queries() && kind == Kind::Tool {
+                files::offer_from(&mut schema, &plan.request);
+            }
+            schema
         };
         let mut fitted = None;
         let input_schema = if kind != Kind::Tool {

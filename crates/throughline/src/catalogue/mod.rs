@@ -6,6 +6,8 @@ mod annex;
 mod collisions;
 mod compact;
 mod extras;
+mod files;
+mod givers;
 mod input_schema;
 mod links;
 mod listing;
@@ -23,13 +25,17 @@ mod tool;
 mod traits;
 mod unguarded;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use http::HeaderName;
 
 pub(crate) use address::from_text;
 pub(crate) use annex::Schemes;
 pub(crate) use extras::{Completion, Task};
+pub(crate) use givers::Givers;
 pub(crate) use offer::Offer;
 use ranking::Index;
 pub(crate) use resources::VIEW_TYPE;
@@ -65,11 +71,27 @@ pub(crate) struct CatalogueOptions {
     /// The catalogue replaces one whose settings were the same, so only a document can have changed.
     pub(crate) is_refresh: bool,
     /// The names of tools that the server adds by itself.
-    pub(crate) reserved_names: &'static [&'static str],
+    pub(crate) reserved_names: Vec<&'static str>,
+    pub(crate) own_tools: OwnTools,
     /// Present if the server advertises OAuth.
     pub(crate) schemes: Option<Schemes>,
     /// The name of the operation that says whose a credential is.
     pub(crate) credential_check: Option<String>,
+}
+
+/// Which tools the server adds by itself.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OwnTools {
+    pub(crate) stand_ins: bool,
+    pub(crate) query_data: bool,
+    pub(crate) call_for_each: bool,
+}
+
+impl OwnTools {
+    /// Whether lists are read as tables, and files are taken `from` other tools.
+    pub(crate) fn has_queries(self) -> bool {
+        self.query_data || self.call_for_each
+    }
 }
 
 /// Every published tool, in order of name. `Display` prints them as a table.
@@ -86,6 +108,7 @@ pub struct Catalogue {
     /// Present if tools can be searched for.
     index: Option<Index>,
     is_search_mode: bool,
+    own_tools: OwnTools,
     budgets: Option<Budgets>,
     warnings: Vec<String>,
     history: refresh::History,
@@ -160,7 +183,7 @@ impl Catalogue {
             [Kind::Resource, Kind::Prompt, Kind::Tool].map(|kind| {
                 let mut list: Vec<_> = tools.extract_if(.., |tool| tool.kind() == kind).collect();
                 let reserved = if kind == Kind::Tool {
-                    common.reserved_names
+                    &common.reserved_names[..]
                 } else {
                     &[]
                 };
@@ -175,14 +198,15 @@ impl Catalogue {
                 Err(mistake) => mistakes.push(mistake),
             }
         }
+        mistakes.extend(unused_paging(&tools));
         resources::check_addresses(&resources, &mut mistakes);
         problems.extend(mistakes.into_iter().map(Problem::Other));
         let names = tools.iter().map(|tool| tool.name().to_owned());
         Self {
             positions: names.zip(0..).collect(),
-            index: (common.is_search_mode || common.budgets.is_some())
-                .then(|| search::index(&tools)),
+            index: common.own_tools.stand_ins.then(|| search::index(&tools)),
             is_search_mode: common.is_search_mode,
+            own_tools: common.own_tools,
             budgets: common.budgets,
             offer: Offer::of(tools.iter().chain(&resources).chain(&prompts)),
             traits: Traits::of(
@@ -283,6 +307,10 @@ impl Catalogue {
         self.index.is_some()
     }
 
+    pub(crate) fn own_tools(&self) -> OwnTools {
+        self.own_tools
+    }
+
     pub(crate) fn budgets(&self) -> Option<Budgets> {
         self.budgets
     }
@@ -295,4 +323,24 @@ impl Catalogue {
     fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
+}
+
+/// A misspelt argument in `paging` would leave a list to be guessed at.
+fn unused_paging(tools: &[Tool]) -> Option<String> {
+    let used: HashSet<_> = tools
+        .iter()
+        .filter_map(|tool| tool.plan.request.described_paging())
+        .collect();
+    let tool = tools.iter().find(|tool| {
+        tool.plan
+            .request
+            .paging
+            .as_deref()
+            .is_some_and(|paging| !used.contains(paging))
+    })?;
+    Some(format!(
+        "{}: `paging` names an argument that `{}` does not have; correct it",
+        tool.listing.origin,
+        tool.name()
+    ))
 }

@@ -12,6 +12,9 @@ use crate::{
     plan::{Field, RequestPlan},
 };
 
+pub(super) const OUTCOME_UNKNOWN: &str =
+    "The outcome is unknown: check whether it took effect before you repeat it.";
+
 /// The arguments are not an object. This is a JSON-RPC error, not a tool result.
 pub(crate) struct InvalidArguments(pub(crate) String);
 
@@ -55,11 +58,7 @@ impl Failure {
 
     fn into_result(self, plan: &RequestPlan) -> Result<ToolResult, InvalidArguments> {
         let unsent = |cause: &str| format!("{cause}. Nothing was sent.");
-        let unknown = |cause: &str| {
-            format!(
-                "{cause}. The outcome is unknown: check whether it took effect before you repeat it."
-            )
-        };
+        let unknown = |cause: &str| format!("{cause}. {OUTCOME_UNKNOWN}");
         let strayed = |blamed: &str| {
             let (method, route) = (&plan.method, &plan.route.template);
             unsent(&format!(

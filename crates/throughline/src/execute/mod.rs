@@ -4,7 +4,7 @@
 pub(crate) mod bind;
 mod extract;
 mod failure;
-mod narrow;
+pub(crate) mod narrow;
 mod preview;
 mod questions;
 mod redirect;
@@ -62,6 +62,15 @@ pub(crate) struct Sequel {
     /// A JSON object with the client's answers to the handler's questions.
     pub(crate) answers: Option<String>,
     pub(crate) idempotency_key: Option<String>,
+    /// Present if the server itself reads the result, and no model.
+    pub(crate) intake: Option<Intake>,
+}
+
+/// What the server reads a response as, and how many bytes it takes. The result is never shortened.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Intake {
+    Page(usize),
+    File(usize),
 }
 
 /// What is left of the time and bytes that the calls of a batch share.
@@ -108,6 +117,22 @@ impl Ending {
         Executed {
             ending: self,
             ..ToolResult::error(text).into()
+        }
+    }
+}
+
+impl Executed {
+    /// Whether a write may have happened although no success was seen.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        let mut texts = self
+            .result
+            .notes
+            .iter()
+            .map(String::as_str)
+            .chain([self.result.first_text()]);
+        match self.ending {
+            Ending::Failed => self.result.first_text().contains(failure::OUTCOME_UNKNOWN),
+            _ => texts.any(|text| text.contains(result::MAY_HAVE_HAPPENED)),
         }
     }
 }
@@ -198,7 +223,7 @@ impl Executor {
             // Applications seldom name their limit, and the caller never saw the body's size.
             result.notes.push(format!("The request's body was {sent_bytes} bytes, which is over the application's own limit. Send a smaller file, or less at a time."));
         }
-        if result.is_cut && context.batch.is_some() {
+        if result.is_cut && context.batch.is_some() && bounds.intake.is_none() {
             result.notes.push("The calls of a batch share one call's time and bytes. This call has more of both if you send it by itself.".into());
         }
         if let Some(budget) = bounds.budget {

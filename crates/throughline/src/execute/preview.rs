@@ -1,7 +1,7 @@
 //! The request that a call would become, with the server's credentials masked. Nothing is sent.
 
 use axum::extract::Request;
-use http::{HeaderValue, header::AUTHORIZATION};
+use http::{HeaderValue, Uri, header::AUTHORIZATION};
 
 use super::{CallContext, Executor, InvalidArguments};
 use crate::{operation::Delivery, plan::Plan};
@@ -10,6 +10,23 @@ use crate::{operation::Delivery, plan::Plan};
 const MASK: &str = "REDACTED";
 
 impl Executor {
+    /// The path and query that a call would request. The query may hold the server's secrets.
+    pub(crate) fn address(
+        &self,
+        plan: &Plan,
+        arguments: &str,
+        context: CallContext<'_>,
+    ) -> Option<Uri> {
+        Some(
+            self.prepare(plan, Some(arguments), context)
+                .ok()?
+                .request
+                .into_parts()
+                .0
+                .uri,
+        )
+    }
+
     /// The error is what the call would have been told.
     pub(crate) fn preview(
         &self,

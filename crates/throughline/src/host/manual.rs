@@ -5,6 +5,7 @@
     feature = "hub",
     feature = "jwt",
     feature = "openapi",
+    feature = "query",
     feature = "remote",
     feature = "rmcp"
 ))]
@@ -34,6 +35,7 @@ pages! {
     options: "docs/options.md",
     team: "docs/team.md",
     large_apis: "docs/large-apis.md",
+    queries: "docs/queries.md",
     reloading: "docs/reloading.md",
     hubs: "docs/hubs.md",
     several_servers: "docs/several-servers.md",

@@ -61,6 +61,22 @@ limits! {
         compact_tool_bytes: usize = 8_000;
         /// Under `compact`, the most bytes of text in one result. Default: 32,000.
         compact_result_bytes: usize = 32_000;
+        /// The most requests that one call of `query_data` or `call_for_each` makes to read its tables. Default: 2,000.
+        query_requests: usize = 2_000;
+        /// The most rows of its tables together. Default: 200,000.
+        query_rows: usize = 200_000;
+        /// The most bytes of all their pages. Default: 128 MiB.
+        query_bytes: usize = 128 << 20;
+        /// How long its SQL may run in all. Default: 10 s.
+        sql_time as "sql_seconds": Duration = Duration::from_secs(10);
+        /// How much memory one SELECT may take, beside its tables. Default: 128 MiB.
+        sql_bytes: usize = 128 << 20;
+        /// How many queries, and copies of files, may run at once. A further one waits up to 5 s. Default: 4.
+        queries_in_flight: usize = 4;
+        /// The most calls that one `call_for_each` makes. Default: 100.
+        for_each_rows: usize = 100;
+        /// The most bytes of the files that one call takes `from` other tools. Default: 16 MiB.
+        file_bytes: usize = 16 << 20;
     }
     in_code_only {
         /// How many of a hub method's messages to its caller are kept. Default: 100.

@@ -159,7 +159,7 @@ impl Entry {
             words(self.action()),
         );
         let is_query = |word: &String| QUERY_VERBS.contains(&&**word);
-        // Such a query can hold any command, and such a request gives a credential or a lock.
+        // Such a query can hold any command, and such a request gives a credential, a lock or a job to do.
         let is_risky = |word: &String| {
             DESTROYING_VERBS.contains(&&**word)
                 || matches!(
@@ -173,15 +173,23 @@ impl Entry {
                         | "or"
                         | "and"
                         | "save"
+                        | "scheduled"
+                        | "queue"
+                        | "poll"
                 )
         };
         // A noun such as `set` may follow a verb that reads.
         let reads_first = id
             .first()
             .is_some_and(|word| is_query(word) || FETCHING_VERBS.contains(&&**word));
-        let is_plain_query = action.last().is_some_and(is_query)
+        let is_plain_query = action
+            .last()
+            .is_some_and(|word| is_query(word) || matches!(&**word, "fetch" | "get"))
             && id.first().is_none_or(|first| {
-                action.contains(first) || first == "post" || id.iter().any(is_query)
+                action.contains(first)
+                    || first == "post"
+                    || id.last() == action.last()
+                    || id.iter().any(is_query)
             })
             && first_verb(&id).is_none();
         (reads_first || is_plain_query)

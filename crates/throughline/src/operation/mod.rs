@@ -32,7 +32,7 @@ pub(crate) use description::{
     RequestBody, Style, Unselected,
 };
 pub(crate) use effect::Effect;
-pub use options::{ArgumentOptions, ToolOptions};
+pub use options::{ArgumentOptions, Paging, ToolOptions};
 pub(crate) use options::{Change, Imposed, Kind, Publishing, ShapeFn, Target, kept_by_both};
 pub(crate) use pattern::{Fence, PathPattern};
 pub use problem::Problem;

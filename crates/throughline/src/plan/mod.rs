@@ -4,6 +4,7 @@
 mod arguments;
 mod draft;
 mod field;
+pub(crate) mod paging;
 mod secrets;
 mod shaping;
 
@@ -18,8 +19,8 @@ pub(crate) use shaping::Shaping;
 
 use crate::{
     operation::{
-        AssumedGuards, Coverage, Delivery, Effect, Fence, Imposed, Kind, Operation, Responses,
-        Route, ToolOptions, names,
+        AssumedGuards, Coverage, Delivery, Effect, Encoding, Fence, Imposed, Kind, Location,
+        Operation, Paging, Responses, Route, ToolOptions, names,
     },
     schema::{Definitions, Outline, make_room_for_notes},
 };
@@ -57,6 +58,32 @@ pub(crate) struct RequestPlan {
     pub(crate) effect: Effect,
     /// Its body says what to remove.
     pub(crate) removes: bool,
+    pub(crate) paging: Option<Box<Paging>>,
+}
+
+impl RequestPlan {
+    pub(crate) fn sends_files(&self) -> bool {
+        self.body
+            .as_ref()
+            .is_some_and(|body| matches!(body.encoding, Encoding::Multipart | Encoding::Binary))
+    }
+
+    /// The argument that takes a binary body.
+    pub(crate) fn binary_body(&self) -> Option<&str> {
+        self.body
+            .as_ref()
+            .filter(|body| body.encoding == Encoding::Binary)?;
+        self.fields
+            .iter()
+            .find(|field| field.location == Location::WholeBody)?
+            .argument()
+    }
+
+    pub(crate) fn field(&self, argument: &str) -> Option<&Field> {
+        self.fields
+            .iter()
+            .find(|field| field.argument() == Some(argument))
+    }
 }
 
 /// How a response becomes a result.
@@ -133,6 +160,7 @@ impl Plan {
                 has_rust_types: !operation.entry.is_in_document,
                 effect: operation.effect(options),
                 removes: operation.removes(options.name.as_deref()),
+                paging: options.paging.clone().map(Box::new),
             },
             response: ResponsePlan {
                 kind,

@@ -154,6 +154,14 @@ impl Outline {
         json::listed(paths, most_bytes)
     }
 
+    /// The names of the fields at a path, which passes through lists.
+    pub(crate) fn names_at(&self, path: &[&str]) -> Vec<&str> {
+        let step = |nodes, key: &&str| self.fields(nodes).remove(*key).unwrap_or_default();
+        self.fields(path.iter().fold(vec![self.root], step))
+            .into_keys()
+            .collect()
+    }
+
     /// The names of the fields that may hold text, at any depth, and that pass `is_shown`.
     pub(crate) fn text_fields(&self, is_shown: impl Fn(&[&str]) -> bool) -> BTreeSet<&str> {
         let (mut names, mut seen) = (BTreeSet::new(), HashSet::from([self.root]));

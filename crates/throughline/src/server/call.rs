@@ -6,7 +6,9 @@ use tracing::{Instrument, field::Empty};
 
 use super::{
     Context, Fault, Message, Outcome, Server,
+    querying::{FOR_EACH, QUERY},
     run::{Call, Ran},
+    stand_ins,
 };
 use crate::json;
 
@@ -18,6 +20,12 @@ impl Server {
     ) -> Result<Outcome<'static>, Fault> {
         let name = request.string_param("name")?;
         let catalogue = &context.catalogue;
+        if let Some(querying) = &self.querying
+            && [QUERY, FOR_EACH].contains(&&*name)
+            && stand_ins::names(catalogue).any(|own| own == name)
+        {
+            return querying.call(self, &name, request, context).await;
+        }
         if catalogue.has_stand_ins() && context.known(catalogue.tool(&name)).is_none() {
             return Box::pin(self.call_stand_in(&name, request, context)).await;
         }

@@ -68,6 +68,13 @@ impl ClientProfile {
 }
 
 impl Context {
+    pub(super) fn with_new_trail(&self) -> Self {
+        Self {
+            trail: Some(Arc::default()),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn mark(&self, write: impl FnOnce(&mut Marks)) {
         if let Some(trail) = &self.trail {
             trail.mark(write);

@@ -50,7 +50,10 @@ impl Server {
         match method {
             Some(Method::Call(method)) => match &self.oversight {
                 Some(oversight) => {
-                    Box::pin(self.oversee(oversight, method, request, context)).await
+                    let context = &context.with_new_trail();
+                    let work = Box::pin(self.dispatch_call(method, request, context));
+                    self.oversee(oversight, method, request, context, work)
+                        .await
                 }
                 None => self.dispatch_call(method, request, context).await,
             },

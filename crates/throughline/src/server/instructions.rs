@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{
     Context, Server,
+    querying::QUERY,
     stand_ins::{CALL_READ, CALL_WRITE, SEARCH},
 };
 use crate::{
@@ -48,6 +49,11 @@ impl Server {
         if catalogue.has_stand_ins() {
             text += &format!(
                 " If the tool that you need is not listed, find it with {SEARCH}, and call it with {CALL_READ} or {CALL_WRITE}."
+            );
+        }
+        if catalogue.own_tools().query_data {
+            text += &format!(
+                " To count, rank or join lists, use {QUERY}, and do not read their pages."
             );
         }
         Some(json::quote(&text))

@@ -7,7 +7,6 @@ use crate::{
     access::Busy,
     catalogue::{Catalogue, Tool},
     json::{self, ObjectWriter},
-    limits::Budgets,
     operation::Kind,
 };
 
@@ -68,7 +67,7 @@ impl List {
 #[derive(Default)]
 pub(crate) struct Page<'a> {
     list: List,
-    /// The JSON text of each stand-in.
+    /// The JSON text of each tool that the server adds.
     stand_ins: Vec<String>,
     tools: Vec<&'a Tool>,
     has_more: bool,
@@ -79,9 +78,8 @@ pub(crate) struct Page<'a> {
 impl<'a> Page<'a> {
     /// The stand-ins, and those of the visible tools that are always listed.
     pub(crate) fn of_stand_ins(catalogue: &Catalogue, mut visible: Vec<&'a Tool>) -> Self {
-        let names = stand_ins::names(catalogue);
         let listing = |name: &&str| stand_ins::listing(name, catalogue, &visible);
-        let stand_ins = names.iter().map(listing).collect();
+        let stand_ins = stand_ins::STAND_INS.iter().map(listing).collect();
         visible.retain(|tool| tool.listing.is_always_listed);
         Self {
             stand_ins,
@@ -158,14 +156,22 @@ impl Server {
         let rest = all[start..].iter().filter(belongs);
         let wanted = self.page_size.saturating_add(1);
         let mut tools = self.lister.shown(&context.caller, rest, wanted).await?;
-        let has_more = tools.len() > self.page_size;
-        tools.truncate(self.page_size);
+        let mut stand_ins = Vec::new();
+        if list == List::Tools && start == 0 {
+            stand_ins = self
+                .query_listings(&tools, tools.len() < wanted, context)
+                .await?;
+        }
+        // A page needs one tool of the catalogue, whose name is its cursor.
+        let room = self.page_size.saturating_sub(stand_ins.len()).max(1);
+        let has_more = tools.len() > room;
+        tools.truncate(room);
         Ok(Page {
             list,
+            stand_ins,
             tools,
             has_more,
             is_unfolded,
-            ..Page::default()
         })
     }
 
@@ -179,11 +185,20 @@ impl Server {
         let visible = self
             .lister
             .shown(&context.caller, catalogue.tools().iter(), usize::MAX);
-        let whole = Page::of_compact_tools(catalogue, visible.await?);
-        let fits = |budgets: Budgets| whole.size_hint() <= budgets.list;
-        if !catalogue.is_search_mode() && catalogue.budgets().is_some_and(fits) {
-            return Ok(whole);
+        let mut page = Page::of_compact_tools(catalogue, visible.await?);
+        let queries = self.query_listings(&page.tools, true, context).await?;
+        let queries_bytes: usize = queries.iter().map(|listing| listing.len() + 1).sum();
+        let fits = |page: &Page<'_>| {
+            catalogue
+                .budgets()
+                .is_none_or(|budgets| page.size_hint() + queries_bytes <= budgets.list)
+        };
+        if catalogue.is_search_mode() || !fits(&page) {
+            page = Page::of_stand_ins(catalogue, page.tools);
         }
-        Ok(Page::of_stand_ins(catalogue, whole.tools))
+        if fits(&page) {
+            page.stand_ins.extend(queries);
+        }
+        Ok(page)
     }
 }

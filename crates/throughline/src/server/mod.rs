@@ -17,6 +17,9 @@ mod message;
 mod method;
 pub(crate) mod oversight;
 mod prompts;
+#[cfg(feature = "query")]
+pub(crate) mod queries;
+mod querying;
 mod resources;
 mod run;
 mod seal;
@@ -42,8 +45,9 @@ pub(crate) use message::Message;
 pub(crate) use method::{CallMethod, LISTEN, Method};
 pub(crate) use oversight::Oversight;
 pub use oversight::{CallOutcome, CallRecord};
+pub(crate) use querying::Querying;
 pub(crate) use seal::{Cipher, NO_CIPHER};
-pub(crate) use stand_ins::STAND_INS;
+pub(crate) use stand_ins::own_names;
 
 use crate::{
     access::{Admission, Anonymous, Lister, Principal, Visitor},
@@ -58,6 +62,7 @@ pub(crate) struct Server {
     pub(crate) page_size: usize,
     pub(crate) limits: Limits,
     pub(crate) oversight: Option<Oversight>,
+    pub(crate) querying: Option<Box<dyn Querying>>,
     pub(crate) admission: Admission,
     pub(crate) lister: Lister,
     pub(crate) executor: Executor,

@@ -15,7 +15,7 @@ use crate::{
 
 /// A request, with what it asks for.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
+pub(crate) struct Call<'a> {
     pub(super) tool: &'a Tool,
     /// JSON text.
     pub(super) arguments: Option<&'a str>,
@@ -90,13 +90,16 @@ impl Server {
     pub(super) async fn run(&self, call: Call<'_>) -> Result<Ran, Fault> {
         let mut history = None;
         if call.is_conversation() {
-            match Box::pin(self.resume(call)).await? {
+            match Box::pin(self.resume(call, None)).await? {
                 ControlFlow::Continue(so_far) => history = Some(so_far),
                 ControlFlow::Break(ran) => return Ok(ran),
             }
         }
         let sequel = history.as_ref().map(|history| &history.sequel);
-        let executed = self.execute(call, sequel).await?;
+        let executed = match self.may_take_files(call) {
+            Some(queries) => queries.execute_with_files(self, call, sequel).await?,
+            None => self.execute(call, sequel).await?,
+        };
         if let Some(history) = &history {
             self.refund_if_turned_away(history, &executed);
         }
@@ -104,6 +107,17 @@ impl Server {
             None => Ok(Ran::Done(executed)),
             Some(questions) => self.pass_on(questions, history, call),
         }
+    }
+
+    /// The result that a call is sure to have, if its arguments are wrong or a guard refuses the caller.
+    pub(super) async fn rehearse(&self, call: Call<'_>) -> Result<Option<Executed>, Fault> {
+        let arguments = self.with_empty_files(call.tool, call.arguments);
+        let rehearsing = self.executor.rehearse(
+            &call.tool.plan,
+            arguments.as_deref(),
+            call.context.for_call(),
+        );
+        Ok(rehearsing.await?)
     }
 
     /// The tool may be an unlisted one, which is called on behalf of the one that the client named.

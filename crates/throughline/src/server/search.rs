@@ -7,13 +7,14 @@ use serde_json::{json, value::RawValue};
 
 use super::{
     Code, Context, Fault, Message, Outcome, Server,
+    querying::{FOR_EACH, QUERY},
     stand_ins::{
         self, CALL_READ, CALL_WRITE, DESCRIBE, GROUPS_BYTES, MOST_MATCHES, SEARCH, USUAL_MATCHES,
     },
 };
 use crate::{
     access::Busy,
-    catalogue::{Tool, group_counts},
+    catalogue::{Givers, Tool, group_counts},
     execute::{bind::is_added_by_client, result::ToolResult},
     json,
 };
@@ -39,7 +40,7 @@ struct Named<'a> {
 impl Context {
     /// Whether a client may call this name.
     pub(crate) fn offers_tool(&self, name: &str) -> bool {
-        stand_ins::names(&self.catalogue).contains(&name)
+        stand_ins::names(&self.catalogue).any(|own| own == name)
             || self.known(self.catalogue.tool(name)).is_some()
     }
 }
@@ -52,7 +53,7 @@ impl Server {
         request: &Message<'_>,
         context: &Context,
     ) -> Result<Outcome<'static>, Fault> {
-        let offered = stand_ins::names(&context.catalogue);
+        let offered: Vec<_> = stand_ins::names(&context.catalogue).collect();
         if !offered.contains(&name) {
             let unknown = self.unknown_tool(name, context).await?;
             let message = format!("{unknown} This server offers {}", offered.join(", "));
@@ -103,6 +104,13 @@ impl Server {
         }
 
         let name = &wanted.name;
+        if [QUERY, FOR_EACH].contains(&&**name)
+            && stand_ins::names(&context.catalogue).any(|own| own == name)
+        {
+            return refusal(format!(
+                "Call {name} by itself, as a tool of this server. Nothing was sent."
+            ));
+        }
         let tool = context.known(context.catalogue.tool(name));
         if let Some(challenge) = self.refuse_caller(context, tool) {
             return Ok(Outcome::Called(challenge));
@@ -143,12 +151,15 @@ impl Server {
             candidates = catalogue.search(&search.query, &candidates);
         }
 
-        let budgets = catalogue.budgets();
+        let (budgets, givers) = (catalogue.budgets(), Givers::among(&visible));
         let wants_groups = candidates.is_empty() || (!has_words && group.is_none());
         let groups_bytes = budgets.map_or(GROUPS_BYTES, |budgets| budgets.result / 8);
         let groups = wants_groups.then(|| json::quote(&group_counts(&visible, groups_bytes)));
         let mut room = budgets.map_or(usize::MAX, |budgets| budgets.result - groups_bytes - 100);
-        let hits = candidates.into_iter().take(limit).map(hit);
+        let hits = candidates
+            .into_iter()
+            .take(limit)
+            .map(|tool| hit(tool, &givers));
         let hits = hits.map_while(|hit| {
             room = room.checked_sub(hit.len() + 1)?;
             Some(hit)
@@ -176,7 +187,7 @@ impl Server {
         })
     }
 
-    async fn unknown_tool(&self, name: &str, context: &Context) -> Result<String, Busy> {
+    pub(super) async fn unknown_tool(&self, name: &str, context: &Context) -> Result<String, Busy> {
         let name = json::excerpt(name);
         if let Some(explanation) = context.explain_unknown(name) {
             return Ok(explanation);
@@ -186,9 +197,10 @@ impl Server {
             none if none.is_empty() => none,
             names => format!(" The nearest are {names}."),
         };
-        Ok(format!(
-            "Unknown tool: {name}.{nearest} Find one with {SEARCH}."
-        ))
+        Ok(match context.catalogue.has_stand_ins() {
+            true => format!("Unknown tool: {name}.{nearest} Find one with {SEARCH}."),
+            false => format!("Unknown tool: {name}.{nearest}"),
+        })
     }
 
     /// The tools that this caller may find, in the catalogue's order.
@@ -224,21 +236,31 @@ impl Server {
 }
 
 /// Enough about a tool to choose it, and to make a simple call.
-fn hit(tool: &Tool) -> String {
+fn hit(tool: &Tool, givers: &Givers<'_>) -> String {
     let first_line = tool.description().lines().next().unwrap_or_default();
     let summary: String = first_line.chars().take(200).collect();
     let fields = tool.plan.request.fields.iter();
     let required = fields.filter_map(|field| field.argument().filter(|_| field.is_required()));
-    json::object([
-        ("name", json::quote(tool.name())),
-        ("summary", json::quote(&summary)),
-        ("readOnly", tool.listing.is_read_only.to_string()),
-        ("required", json!(required.collect::<Vec<_>>()).to_string()),
+    let sources = givers
+        .of_ids(tool)
+        .map(|(argument, giver)| (argument, json::quote(giver.name())));
+    json::object_of_some([
+        ("name", Some(json::quote(tool.name()))),
+        ("summary", Some(json::quote(&summary))),
+        ("readOnly", Some(tool.listing.is_read_only.to_string())),
+        (
+            "required",
+            Some(json!(required.collect::<Vec<_>>()).to_string()),
+        ),
+        (
+            "idsFrom",
+            Some(json::object(sources)).filter(|sources| sources != "{}"),
+        ),
     ])
 }
 
 /// The JSON text of a stand-in's arguments, without those that the client has added by itself.
-fn own_arguments(request: &Message<'_>) -> Result<String, Fault> {
+pub(super) fn own_arguments(request: &Message<'_>) -> Result<String, Fault> {
     let given = json::members(request.param("arguments").unwrap_or("{}"));
     let given = given.ok_or_else(|| Fault::invalid_params("`arguments` must be an object"))?;
     if let Some(key) = json::duplicate_key(&given) {

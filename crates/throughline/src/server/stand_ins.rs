@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::querying::{FOR_EACH, QUERY};
 use crate::{
-    catalogue::{Catalogue, Tool, group_counts},
+    catalogue::{Catalogue, OwnTools, Tool, group_counts},
     json,
     limits::Budgets,
 };
@@ -13,8 +14,7 @@ pub(super) const DESCRIBE: &str = "describe_tool";
 pub(super) const CALL_READ: &str = "call_read_tool";
 pub(super) const CALL_WRITE: &str = "call_write_tool";
 
-/// Where there are stand-ins, no other tool may have one of these names.
-pub(crate) const STAND_INS: &[&str] = &[CALL_READ, CALL_WRITE, DESCRIBE, SEARCH];
+pub(super) const STAND_INS: &[&str] = &[CALL_READ, CALL_WRITE, DESCRIBE, SEARCH];
 
 /// The room for the names of groups, if there is no budget to take it from.
 pub(super) const GROUPS_BYTES: usize = 2_000;
@@ -22,12 +22,15 @@ pub(super) const GROUPS_BYTES: usize = 2_000;
 pub(super) const USUAL_MATCHES: usize = 10;
 pub(super) const MOST_MATCHES: usize = 50;
 
-pub(super) fn names(catalogue: &Catalogue) -> &'static [&'static str] {
-    if catalogue.has_stand_ins() {
-        STAND_INS
-    } else {
-        &[]
-    }
+/// The names of the tools that the server adds by itself, which no other tool may have.
+pub(crate) fn own_names(own: OwnTools) -> impl Iterator<Item = &'static str> {
+    let stand_ins = STAND_INS.iter().map(move |name| (*name, own.stand_ins));
+    let all = stand_ins.chain([(FOR_EACH, own.call_for_each), (QUERY, own.query_data)]);
+    all.filter_map(|(name, is_on)| is_on.then_some(name))
+}
+
+pub(super) fn names(catalogue: &Catalogue) -> impl Iterator<Item = &'static str> + use<> {
+    own_names(catalogue.own_tools())
 }
 
 /// The JSON text of one stand-in, for a caller who may see these tools.
@@ -38,10 +41,21 @@ pub(super) fn listing(name: &str, catalogue: &Catalogue, visible: &[&Tool]) -> S
         DESCRIBE => describe(catalogue),
         _ => call(catalogue, is_read_only),
     };
+    written(name, &description, &input_schema, is_read_only, catalogue)
+}
+
+/// The JSON text of a tool that the server adds.
+pub(super) fn written(
+    name: &str,
+    description: &str,
+    input_schema: &Value,
+    is_read_only: bool,
+    catalogue: &Catalogue,
+) -> String {
     let hints = json!({ "readOnlyHint": is_read_only, "destructiveHint": !is_read_only, "idempotentHint": is_read_only, "openWorldHint": false });
     let own = json::object([
         ("name", json::quote(name)),
-        ("description", json::quote(&description)),
+        ("description", json::quote(description)),
         ("inputSchema", input_schema.to_string()),
         ("annotations", hints.to_string()),
     ]);

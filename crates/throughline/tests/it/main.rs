@@ -23,6 +23,8 @@ mod outcomes;
 #[cfg(feature = "remote")]
 mod over_http;
 mod pairs;
+#[cfg(all(feature = "openapi", feature = "query", feature = "seal"))]
+mod queries;
 mod reload;
 #[cfg(all(feature = "openapi", feature = "seal"))]
 mod safe_defaults;

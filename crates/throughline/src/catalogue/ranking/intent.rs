@@ -105,3 +105,7 @@ pub(super) fn is_plain_verb(word: &str) -> bool {
 pub(super) fn is_verb(word: &str) -> bool {
     Intent::of_verb(word).is_some()
 }
+
+pub(super) fn opens_a_wish(word: &str) -> bool {
+    word != "new" && (is_verb(word) || is_among(word, ACTING))
+}

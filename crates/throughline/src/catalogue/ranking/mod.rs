@@ -7,6 +7,7 @@ mod intent;
 mod profile;
 mod query;
 mod thesaurus;
+mod wishes;
 mod words;
 
 use std::collections::HashMap;
@@ -60,11 +61,29 @@ impl Index {
         Self { profiles, postings }
     }
 
-    /// The positions of the visible tools that match, best first, and ties by position.
-    /// It is empty if no word of substance matches.
+    /// The positions of the visible tools that match, best first. If the query has several wishes, they
+    /// take turns.
     pub(crate) fn rank(&self, query: &str, is_visible: &[bool]) -> Vec<usize> {
         let text: String = query.trim().chars().take(MAX_QUERY_CHARACTERS).collect();
-        let (query, folded) = (Query::new(&text), fold(&text));
+        let rankings: Vec<_> = wishes::of(&text)
+            .iter()
+            .map(|wish| self.rank_one(wish, is_visible))
+            .collect();
+        let longest = rankings.iter().map(Vec::len).max().unwrap_or(0);
+        let in_turn = (0..longest).flat_map(|place| {
+            rankings
+                .iter()
+                .filter_map(move |ranking| ranking.get(place).copied())
+        });
+        let mut is_taken = vec![false; self.profiles.len()];
+        in_turn
+            .filter(|&position| !std::mem::replace(&mut is_taken[position], true))
+            .collect()
+    }
+
+    /// Ties go by position. It is empty if no word of substance matches.
+    fn rank_one(&self, text: &str, is_visible: &[bool]) -> Vec<usize> {
+        let (query, folded) = (Query::new(text), fold(text));
         let visible = self.profiles.iter().enumerate().zip(is_visible);
         let visible: Vec<_> = visible
             .filter_map(|(profile, &is_visible)| is_visible.then_some(profile))
@@ -122,6 +141,14 @@ impl Index {
         hits.sort_by(|a, b| b.0.total_cmp(&a.0));
         hits.into_iter().map(|(_, position)| position).collect()
     }
+}
+
+/// The words of a name, each in the form that a search compares.
+pub(super) fn terms(name: &str) -> Vec<String> {
+    words::split(name)
+        .iter()
+        .map(|word| thesaurus::term(word))
+        .collect()
 }
 
 /// The square root keeps one rare word from outweighing two common ones.

@@ -11,7 +11,7 @@ pub(super) const HAS_NO_FIELDS: &str =
     "`_fields` was not applied, because the result is not a JSON object or list.";
 
 /// The paths in the JSON text of `_fields`.
-pub(super) fn parse(text: &str) -> Result<Paths, String> {
+pub(crate) fn parse(text: &str) -> Result<Paths, String> {
     Paths::parse(&read_paths(text)?).map_err(|cause| format!("In `_fields`, {cause}"))
 }
 
@@ -40,7 +40,7 @@ fn read_paths(text: &str) -> Result<Vec<String>, String> {
 }
 
 /// Narrows `text`, and gives what the model must be told about paths that match nothing.
-pub(super) fn apply(
+pub(crate) fn apply(
     text: &mut String,
     paths: &Paths,
     may_repeat: bool,

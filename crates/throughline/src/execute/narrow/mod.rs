@@ -4,7 +4,7 @@
 //! Both work on the finished result, after the author's shaping and the removal of secrets. So
 //! neither can show anything that the same call would not have shown without them.
 
-mod fields;
+pub(crate) mod fields;
 mod layout;
 mod lines;
 mod names;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::{
-    execute::{CallContext, Failure},
+    execute::{CallContext, Failure, Intake},
     limits::{Limits, deadline_after},
     plan::Plan,
 };
@@ -18,6 +18,7 @@ pub(in crate::execute) struct Bounds {
     /// The most that is read of a success which shaping or shortening will make smaller.
     pub(super) shaping_bytes: usize,
     pub(super) stream_items: usize,
+    pub(in crate::execute) intake: Option<Intake>,
     pub(in crate::execute) deadline: Instant,
     /// The call's own time limit. It is absent if the deadline is that of the call's batch.
     own_time: Option<Duration>,
@@ -33,13 +34,24 @@ impl Bounds {
             true => budget.max(bytes),
             false => budget,
         };
-        Self {
+        let bounds = Self {
+            intake: context.sequel.and_then(|sequel| sequel.intake),
             bytes,
             budget: plan.response.budget.map(unless_waived),
             shaping_bytes: limits.shaping_bytes.max(limits.response_bytes),
             stream_items: limits.stream_items,
             deadline,
             own_time: (deadline == own).then_some(time),
+        };
+        match bounds.intake {
+            None => bounds,
+            Some(Intake::Page(bytes) | Intake::File(bytes)) => Self {
+                bytes,
+                shaping_bytes: bytes,
+                budget: None,
+                stream_items: limits.query_rows,
+                ..bounds
+            },
         }
     }
 

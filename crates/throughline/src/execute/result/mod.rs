@@ -8,7 +8,7 @@ mod headers;
 mod html;
 mod media;
 mod messages;
-pub(super) mod next_page;
+pub(crate) mod next_page;
 pub(crate) mod redact;
 mod scrub;
 mod shape;
@@ -30,12 +30,12 @@ pub use content::Content;
 use media::Media;
 pub use messages::Messages;
 use shape::Shaper;
-pub(super) use status::Redirect;
+pub(super) use status::{MAY_HAVE_HAPPENED, Redirect};
 pub(super) use tool_result::Structure;
 pub(crate) use tool_result::ToolResult;
 pub(crate) use verdict::JobState;
 
-use super::{Failure, Progress};
+use super::{Failure, Intake, Progress};
 use crate::{
     limits::{Lease, NoRoom, Room, read_up_to, within},
     operation::Kind,
@@ -87,6 +87,9 @@ pub(super) async fn read(
         result.redact(&plan.secrets);
     }
     result.notes.extend(status::note(&head, plan));
+    if bounds.intake.is_some() {
+        return Ok(result);
+    }
     if !result.is_error {
         result.notes.extend(reading.shaper.note());
         reading.hold_to_output_schema(&mut result);
@@ -110,7 +113,8 @@ impl Reading<'_> {
         let is_shortened = bounds.budget.is_some() && is_success && self.media.may_be_shortened();
         let is_shaped = plan.shaping.is_active() && is_success;
         let framing = self.media.framing();
-        let framing = framing.filter(|_| is_success && plan.kind == Kind::Tool);
+        let framing =
+            framing.filter(|_| is_success && plan.kind == Kind::Tool && !self.copies_file());
         let most_read = match is_shaped || (is_shortened && framing.is_none()) {
             true => bounds.shaping_bytes,
             false => bounds.bytes,
@@ -163,6 +167,11 @@ impl Reading<'_> {
             is_cut: prefix.is_cut,
             ..result
         })
+    }
+
+    /// Whether the body's own bytes are wanted. Of a tool that shapes its result, they cannot be had.
+    fn copies_file(&self) -> bool {
+        matches!(self.bounds.intake, Some(Intake::File(_))) && !self.plan.shaping.is_active()
     }
 
     /// Whether a call that changes something has succeeded. Its result must then not be an error,

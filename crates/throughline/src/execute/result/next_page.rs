@@ -126,7 +126,7 @@ fn is_of_route(address: &str, plan: &RequestPlan) -> bool {
 }
 
 /// The target of the link whose relation is `next` (RFC 8288).
-fn in_link(headers: &HeaderMap) -> Option<&str> {
+pub(crate) fn in_link(headers: &HeaderMap) -> Option<&str> {
     let values = headers
         .get_all(LINK)
         .iter()
@@ -207,7 +207,7 @@ fn add_facts<'a>(
 }
 
 /// `name` is folded.
-fn names_next(name: &str) -> bool {
+pub(crate) fn names_next(name: &str) -> bool {
     let rest = name.trim_start_matches("odata").strip_prefix("next");
     let rest = rest.map(|rest| rest.trim_start_matches("page"));
     matches!(

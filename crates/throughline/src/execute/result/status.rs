@@ -4,7 +4,7 @@ use http::{StatusCode, response::Parts};
 
 use crate::plan::ResponsePlan;
 
-pub(super) const MAY_HAVE_HAPPENED: &str =
+pub(in crate::execute) const MAY_HAVE_HAPPENED: &str =
     "The write may have happened: check whether it took effect before you repeat it.";
 
 /// What a redirect means. It is an extension of the response, and one that has none is `Unexplained`.

@@ -23,6 +23,8 @@ pub(crate) struct ToolResult {
     pub(crate) is_cut: bool,
     /// What the answer to a task's poll says of the job.
     pub(crate) job: Option<JobState>,
+    /// For the server's own use, and never shown: a file's bytes, or a page as it was before shaping.
+    pub(crate) body: Option<Box<[u8]>>,
 }
 
 /// What `structuredContent` is made of.
@@ -44,6 +46,7 @@ impl ToolResult {
             is_error: false,
             is_cut: false,
             job: None,
+            body: None,
         }
     }
 
@@ -59,6 +62,14 @@ impl ToolResult {
         }
     }
 
+    /// The same, but with no structure if a client would round one of its numbers.
+    pub(crate) fn exact_object(text: String) -> Self {
+        match json::survey(&text).is_some_and(|survey| !survey.has_unsafe_number) {
+            true => Self::object(text),
+            false => Self::text(text),
+        }
+    }
+
     pub(crate) fn error(text: impl Into<String>) -> Self {
         Self {
             is_error: true,
@@ -67,7 +78,7 @@ impl ToolResult {
     }
 
     /// Makes an error of it, for this reason.
-    pub(super) fn fail(&mut self, reason: String) {
+    pub(crate) fn fail(&mut self, reason: String) {
         (self.is_error, self.structure) = (true, Structure::Absent);
         self.notes.push(reason);
     }

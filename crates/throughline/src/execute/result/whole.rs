@@ -10,6 +10,7 @@ use super::{
     verdict,
 };
 use crate::{
+    execute::Intake,
     json::{self, Type},
     limits::Prefix,
     operation,
@@ -29,6 +30,12 @@ impl Reading<'_> {
         let has_blocks = self.media.essence == media::BLOCKS;
         if plan.declared.is_json_only && self.media.is_web_page(bytes) {
             return self.stray_page(body);
+        }
+        if self.bounds.intake.is_some() && body.is_cut {
+            return self.too_large(bytes.len());
+        }
+        if self.copies_file() && !has_blocks {
+            return self.copy(bytes);
         }
         if plan.kind == operation::Kind::Resource && !body.is_cut && !is_shaped && !has_blocks {
             return self.document(body);
@@ -62,6 +69,9 @@ impl Reading<'_> {
         let (text, has_replacements) = self.media.decode(bytes);
         let failure = verdict::failure(&text).filter(|_| is_tool);
         let job = plan.is_poll.then(|| verdict::job_state(&text)).flatten();
+        // A list's pages are told by fields that shaping may remove.
+        let is_page = matches!(self.bounds.intake, Some(Intake::Page(_)));
+        let body = (is_shaped && is_page).then(|| text.as_bytes().into());
         let mut result = if is_shaped && failure.is_some() {
             self.json(scrub::error(&plan.shaping, &text, bytes))
         } else if is_shaped {
@@ -81,7 +91,11 @@ impl Reading<'_> {
         if let Some(reason) = failure {
             result.fail(reason);
         }
-        ToolResult { job, ..result }
+        ToolResult {
+            job,
+            body,
+            ..result
+        }
     }
 
     /// A text result. It is also structured if `text` is an object whose numbers no client would round.
@@ -93,7 +107,7 @@ impl Reading<'_> {
         };
         // A result with a budget is surveyed later, when it has been narrowed and is smaller.
         if Type::of(text.trim_ascii_start()) == Type::Object
-            && (self.bounds.budget.is_some() || is_readable())
+            && (self.bounds.budget.is_some() || self.bounds.intake.is_some() || is_readable())
         {
             ToolResult::object(text)
         } else {
@@ -123,6 +137,19 @@ impl Reading<'_> {
             ..ToolResult::text(format!(
                 "The answer ({status}) is a web page, where this operation gives JSON. It may be a sign-in page. {doubt} The page says:\n{words}"
             ))
+        }
+    }
+
+    /// The bytes of a file that another call is to send.
+    fn copy(&self, bytes: &[u8]) -> ToolResult {
+        let text = str::from_utf8(bytes).ok().filter(|_| self.media.is_json());
+        match text.and_then(verdict::failure) {
+            Some(reason) => ToolResult::error(reason),
+            None if redact::is_in(&self.plan.secrets, bytes) => ToolResult::error(block::WITHHELD),
+            None => ToolResult {
+                body: Some(bytes.into()),
+                ..ToolResult::of(Vec::new())
+            },
         }
     }
 

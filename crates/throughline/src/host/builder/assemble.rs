@@ -106,6 +106,7 @@ impl Mcp {
             catalogue: catalogue.into(),
             page_size: self.page_size,
             oversight: self.oversight.map(|oversight| oversight.lasting(lasting)),
+            querying: self.querying.map(|make| make(&limits, lasting)),
             lister: Lister::new(
                 hiding,
                 shadow.clone(),

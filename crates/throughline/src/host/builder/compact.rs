@@ -4,7 +4,7 @@ use super::Mcp;
 use crate::{
     catalogue::Catalogue,
     limits::Budgets,
-    server::{Page, STAND_INS},
+    server::{Page, own_names},
 };
 
 /// A list of this size takes about 25,000 tokens of a model's context.
@@ -33,9 +33,8 @@ impl Mcp {
         if self.is_compact {
             self.tools.budgets = Some(Budgets::of(&self.limits));
         }
-        if self.is_compact || self.tools.is_search_mode {
-            self.tools.reserved_names = STAND_INS;
-        }
+        self.tools.own_tools.stand_ins = self.is_compact || self.tools.is_search_mode;
+        self.tools.reserved_names = own_names(self.tools.own_tools).collect();
     }
 }
 

@@ -12,6 +12,8 @@ mod entrance;
 #[cfg(feature = "rmcp")]
 mod official;
 mod oversight;
+#[cfg(feature = "query")]
+mod queries;
 mod reloading;
 #[cfg(feature = "remote")]
 mod remote;
@@ -26,12 +28,14 @@ use crate::{
     execute::replay::Carriers,
     lasting::Lasting,
     limits::Limits,
-    server::{Identity, Oversight},
+    server::{Identity, Oversight, Querying},
     source::{Source, application::Wrapper, routing::Router},
     transport::LayerOptions,
 };
 
 type Connect = Box<dyn FnOnce(&mut Carriers, &mut Lasting) -> Result<(), String> + Send>;
+
+type MakeQuerying = fn(&Limits, &mut Lasting) -> Box<dyn Querying>;
 
 /// Publishes a router's tools at an MCP endpoint.
 ///
@@ -62,6 +66,8 @@ pub struct Mcp {
     wrappers: Vec<Wrapper>,
     /// Present under `execute_over_http`.
     reach_application: Option<Connect>,
+    /// Present under `query_data` or `call_for_each`.
+    querying: Option<MakeQuerying>,
     runs_hub_tools_in_process: bool,
     requires_claims: bool,
     limits: Limits,
@@ -102,6 +108,7 @@ impl Mcp {
             forwarding: Forwarding::default(),
             wrappers: Vec::new(),
             reach_application: None,
+            querying: None,
             runs_hub_tools_in_process: false,
             requires_claims: false,
             limits: Limits::default(),

@@ -3,6 +3,7 @@
 mod argument;
 mod change;
 mod merge;
+mod paging;
 mod publishing;
 mod setters;
 mod table;
@@ -14,6 +15,7 @@ use serde_json::Value;
 pub use argument::ArgumentOptions;
 pub(crate) use change::{Change, Imposed};
 pub(crate) use merge::{FromDocument, kept_by_both};
+pub use paging::Paging;
 pub(crate) use publishing::{Kind, Publishing, Target};
 pub(crate) use setters::ShapeFn;
 use table::{Narrowing, all_of, false_wins, options, shortest, true_wins};
@@ -58,6 +60,9 @@ options! {
         flatten(flatten: bool): Option<bool>;
         /// The request body's media type, such as `application/merge-patch+json`.
         content_type(content_type: impl Into<String>): Option<String>;
+        /// How the tool's list is paged, where `query_data` does not recognise that. In a rule, it holds for the tools
+        /// that have its arguments.
+        paging(paging: Paging): Option<Paging>, in_rules: |rules, own| own.clone().or_else(|| rules.iter().rev().find_map(|one| (*one).clone()));
         /// Drops a field of the result at any depth and in any letter case, by its name or a dotted path. A
         /// path that begins with `$.` counts only from the root.
         drop(path: impl Into<String>): Vec<String>, in_rules: all_of, restricts: |paths| !paths.is_empty();

@@ -17,10 +17,38 @@ const SHOWN_CHARACTERS: usize = 2_000;
 
 pub(super) const CANNOT_ASK: &str = "This needs the user's confirmation, and this client cannot be asked for one: it does not support elicitation here. Nothing was sent.";
 
-/// The key and the JSON text of the request. The arguments have been bound, so their names are the author's.
-pub(super) fn request(tool: &Tool, arguments: Option<&str>) -> (String, String) {
+/// The calls that one question is about. Each text is a JSON object of arguments.
+#[derive(Clone, Copy)]
+pub(in crate::server) struct Rows<'a> {
+    pub(in crate::server) shared: &'a str,
+    pub(in crate::server) each: &'a [String],
+}
+
+pub(super) fn for_call(tool: &Tool, arguments: Option<&str>) -> (String, String) {
     let mut message = format!("Run {} ({} {})?", tool.name(), tool.method(), tool.route());
-    let given = arguments.and_then(json::members).unwrap_or_default();
+    add_arguments(&mut message, tool, arguments.unwrap_or("{}"), "\n");
+    request(&message)
+}
+
+pub(super) fn for_rows(tool: &Tool, rows: Rows<'_>) -> (String, String) {
+    let (count, plural) = (rows.each.len(), if rows.each.len() == 1 { "" } else { "s" });
+    let mut message = format!(
+        "Run {} ({} {}) {count} time{plural}?",
+        tool.name(),
+        tool.method(),
+        tool.route()
+    );
+    add_arguments(&mut message, tool, rows.shared, "\n");
+    for (row, number) in rows.each.iter().zip(1..) {
+        let _ = write!(message, "\n{number}.");
+        add_arguments(&mut message, tool, row, "  ");
+    }
+    request(&message)
+}
+
+/// The arguments have been bound, so their names are the author's.
+fn add_arguments(message: &mut String, tool: &Tool, arguments: &str, before: &str) {
+    let given = json::members(arguments).unwrap_or_default();
     let is_own = |name: &str| {
         tool.plan
             .request
@@ -34,16 +62,20 @@ pub(super) fn request(tool: &Tool, arguments: Option<&str>) -> (String, String) 
     {
         let value = legible(&json::without_spaces(value));
         let _ = match value.char_indices().nth(SHOWN_CHARACTERS) {
-            None => write!(message, "\n{name}: {value}"),
+            None => write!(message, "{before}{name}: {value}"),
             Some((end, _)) => {
                 let (shown, more) = (&value[..end], value[end..].chars().count());
                 write!(
                     message,
-                    "\n{name} (its last {more} characters are not shown): {shown}"
+                    "{before}{name} (its last {more} characters are not shown): {shown}"
                 )
             }
         };
     }
+}
+
+/// The key and the JSON text of the request.
+fn request(message: &str) -> (String, String) {
     // Some clients accept a form that has no fields without showing it to anyone.
     let field = json!({ "type": "boolean", "title": "Yes, run it" });
     let schema = json!({ "type": "object", "properties": { KEY: field }, "required": [KEY] });

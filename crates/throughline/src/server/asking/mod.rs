@@ -13,6 +13,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
+pub(super) use confirmation::Rows;
 pub(crate) use spent::Spent;
 pub(crate) use waiting::{Line, Waiting};
 
@@ -96,9 +97,11 @@ impl Call<'_> {
 
 impl Server {
     /// Reads the state and the answers that a request has, and gets a confirmation if one is missing.
+    /// With `rows`, that is one confirmation for many calls, which have been rehearsed.
     pub(super) async fn resume(
         &self,
         call: Call<'_>,
+        rows: Option<Rows<'_>>,
     ) -> Result<ControlFlow<Ran, Box<History>>, Fault> {
         let Call {
             tool,
@@ -131,7 +134,10 @@ impl Server {
         }
         given.retain(|_| !is_confirmation);
         if tool.listing.needs_confirmation && state.stage != Stage::Confirmed {
-            return self.ask_to_confirm(call).await.map(ControlFlow::Break);
+            return self
+                .ask_to_confirm(call, rows)
+                .await
+                .map(ControlFlow::Break);
         }
         let parsed = given
             .iter()
@@ -143,9 +149,9 @@ impl Server {
             .iter()
             .map(|(key, answer)| (key, answer.get()));
         let sequel = Sequel {
-            query: String::new(),
             answers: (!state.answers.is_empty()).then(|| json::object(answers)),
             idempotency_key: state.idempotency_key.take(),
+            ..Sequel::default()
         };
         Ok(ControlFlow::Continue(Box::new(History { state, sequel })))
     }
@@ -183,27 +189,24 @@ impl Server {
         Ok((state, given))
     }
 
-    async fn ask_to_confirm(&self, call: Call<'_>) -> Result<Ran, Fault> {
-        let Call {
-            tool,
-            arguments,
-            request,
-            context,
-        } = call;
-        let rehearsing = self
-            .executor
-            .rehearse(&tool.plan, arguments, context.for_call());
-        if let Some(refusal) = rehearsing.await? {
+    async fn ask_to_confirm(&self, call: Call<'_>, rows: Option<Rows<'_>>) -> Result<Ran, Fault> {
+        if rows.is_none()
+            && let Some(refusal) = self.rehearse(call).await?
+        {
             return Ok(Ran::Done(refusal));
         }
-        if !Abilities::of(request, context).has(Ability::Form) {
+        if !Abilities::of(call.request, call.context).has(Ability::Form) {
             return Ok(Ran::declined(confirmation::CANNOT_ASK));
         }
         let state = State {
             stage: Stage::AwaitsConfirmation,
             ..State::default()
         };
-        Ok(self.ask(vec![confirmation::request(tool, arguments)], state, call))
+        let question = match rows {
+            Some(rows) => confirmation::for_rows(call.tool, rows),
+            None => confirmation::for_call(call.tool, call.arguments),
+        };
+        Ok(self.ask(vec![question], state, call))
     }
 
     /// Turns the `inputRequests` of a handler's response into a request to the client.

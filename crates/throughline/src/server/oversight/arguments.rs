@@ -29,8 +29,8 @@ pub(super) fn of_tool_call<'a>(
     key: &str,
 ) -> Option<&'a str> {
     let name = request.string_param("name").ok()?;
-    let passes_on = stand_ins::names(catalogue).contains(&&*name)
-        && !matches!(&*name, stand_ins::SEARCH | stand_ins::DESCRIBE);
+    let passes_on =
+        catalogue.has_stand_ins() && matches!(&*name, stand_ins::CALL_READ | stand_ins::CALL_WRITE);
     let inner = request.param("arguments").filter(|_| passes_on);
     match inner.and_then(json::members) {
         Some(inner) if json::member(&inner, "name").is_some() => json::member(&inner, key),
@@ -55,9 +55,19 @@ pub(super) fn masked(record: &CallRecord<'_>) -> Option<String> {
         .iter()
         .flat_map(|tool| &tool.plan.response.secrets);
     secrets.extend(own.cloned());
+    let called_for_each = || {
+        catalogue.tool(&json::string(json::member(
+            &json::members(&text)?,
+            "name",
+        )?)?)
+    };
     let mask = Mask {
         secrets,
-        passwords: record.tool.map(passwords).unwrap_or_default(),
+        passwords: record
+            .tool
+            .or_else(called_for_each)
+            .map(passwords)
+            .unwrap_or_default(),
     };
     let masked = mask.value(&text, 0);
     Some(match masked.len() > MOST_BYTES {

@@ -60,21 +60,19 @@ impl Oversight {
 }
 
 impl Server {
+    /// Counts and records a call. `context` has a trail of its own, and `work` makes the call with it.
     pub(super) async fn oversee(
         &self,
         oversight: &Oversight,
         method: CallMethod,
         request: &Message<'_>,
         context: &Context,
+        work: impl Future<Output = Result<Outcome<'static>, Fault>>,
     ) -> Result<Outcome<'static>, Fault> {
-        let context = &Context {
-            trail: Some(Arc::default()),
-            ..context.clone()
-        };
         // The record is made when this is dropped, so a call that is abandoned has one too.
         let mut recorder = Recorder::begin(self, oversight, method, request, context);
         let result = match self.throttle(context) {
-            None => self.dispatch_call(method, request, context).await,
+            None => work.await,
             // A model reads a tool's result, and can wait.
             Some((refusal, _)) if method == CallMethod::Tool => Ok(Outcome::Called(refusal)),
             Some((refusal, seconds)) => Err(Fault {

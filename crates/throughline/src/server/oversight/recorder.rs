@@ -138,7 +138,7 @@ impl Drop for Recorder<'_> {
             Some(tool) => (Some(tool), None),
             None => self.wanted(),
         };
-        let stand_ins = stand_ins::names(&self.context.catalogue).iter().copied();
+        let stand_ins = stand_ins::names(&self.context.catalogue);
         let mut stand_ins = stand_ins.filter(|_| self.method == CallMethod::Tool);
         let stand_in = stand_ins.find(|name| asked_name.as_deref() == Some(*name));
         let own_name = tool.map(Tool::name).or(stand_in);

@@ -162,7 +162,7 @@ async fn hits_and_suggestions_ignore_hidden_tools(pair: Pair) {
     }
     assert_eq!(answers[0], answers[1]);
 
-    let hit = json!({ "name": "cancel_order", "summary": "Cancels an order.", "readOnly": false, "required": ["id"] });
+    let hit = json!({ "name": "cancel_order", "summary": "Cancels an order.", "readOnly": false, "required": ["id"], "idsFrom": { "id": "list_orders" } });
     assert_eq!(answers[0][2]["tools"][0], hit);
     assert_eq!(
         answers[0][3],

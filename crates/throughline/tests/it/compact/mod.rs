@@ -5,6 +5,7 @@ mod drawn_results;
 mod folding;
 mod lists;
 mod results;
+mod searching;
 mod skipping;
 
 use axum::http::header::CONTENT_TYPE;

@@ -185,7 +185,13 @@ impl TestClient {
             return Err(Refusal::invalid_params(cause));
         }
         let context = self.admit().await?;
-        let plan = &find_tool(&context, name)?.plan;
+        let tool = find_tool(&context, name)?;
+        let (plan, arguments) = (
+            &tool.plan,
+            server
+                .with_empty_files(tool, Some(&arguments))
+                .unwrap_or_default(),
+        );
         let request = server
             .executor
             .preview(plan, &arguments, context.for_call());
