@@ -54,3 +54,10 @@ need_node_and_python() {
   need_conda nodejs=22.22
   python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || need_conda python=3.12
 }
+
+# What the program's static build needs.
+need_static_target() {
+  need_apt musl-gcc musl-tools
+  STATIC_TARGET=$(uname -m)-unknown-linux-musl
+  [[ -d $(rustc --print target-libdir --target "$STATIC_TARGET") ]] || rustup target add "$STATIC_TARGET"
+}

@@ -15,38 +15,38 @@ jobs:
   checks:
     uses: ./.github/workflows/ci.yml
 
-  binaries:
+  packages:
     strategy:
       matrix:
-        include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { os: macos-latest, target: aarch64-apple-darwin }
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, suffix: .exe }
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
-    env:
-      TARGET: ${{ matrix.target }}
-      PROGRAM: throughline${{ matrix.suffix }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - if: runner.os == 'Linux'
+        run: source .ci/tools.sh && need_static_target && need_apt buildah buildah
       - run: .ci/set-version "$GITHUB_REF_NAME"
-      - run: cargo build --locked --release --package throughline-cli --target "$TARGET"
-      - name: Check the version, and archive
+      - run: packaging/build dist
+      - name: Check the version
         run: |
-          cp "target/$TARGET/release/$PROGRAM" .
-          test "$("./$PROGRAM" --version)" = "throughline ${GITHUB_REF_NAME#v}"
-          tar -czf "throughline-$GITHUB_REF_NAME-$TARGET.tar.gz" "$PROGRAM" README.md LICENSE-APACHE LICENSE-MIT
+          python3 -m pip install --no-index dist/*.whl
+          test "$(throughline-mcp --version)" = "throughline ${GITHUB_REF_NAME#v}"
+      # Every platform writes the same npm launcher, so one copy is kept.
+      - if: matrix.os != 'ubuntu-24.04'
+        run: rm "dist/throughline-mcp-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
-          path: throughline-*.tar.gz
+          name: ${{ matrix.os }}
+          path: dist
           if-no-files-found: error
 
   publish:
     # A published version cannot be taken back, so everything that can fail comes first.
-    needs: [checks, binaries]
+    needs: [checks, packages]
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -66,8 +66,31 @@ jobs:
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.registry.outputs.token }}
 
-  announce:
+  publish-program:
     needs: publish
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - uses: astral-sh/setup-uv@v6
+      - run: uv publish --trusted-publishing always ./*.whl
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - name: Publish each platform's npm package, and then the one that depends on them
+        run: |
+          for package in ./throughline-mcp-[a-z]*.tgz ./throughline-mcp-[0-9]*.tgz; do
+            npm publish --tag "$CHANNEL" "$package"
+          done
+        env:
+          CHANNEL: ${{ contains(github.ref_name, '-') && 'next' || 'latest' }}
+
+  announce:
+    needs: publish-program
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -77,8 +100,8 @@ jobs:
           merge-multiple: true
       - name: Open the release
         run: |
-          sha256sum throughline-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" throughline-*.tar.gz SHA256SUMS \
+          sha256sum throughline-v* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" throughline-v* SHA256SUMS \
             --verify-tag --generate-notes --prerelease="$PRERELEASE"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -39,12 +39,12 @@ class Figures:
 
 
 @contextmanager
-def running(command: list[str], cores: str) -> Iterator[tuple[int, str]]:
+def running(command: list[str], cores: str, variables: dict[str, str] | None = None) -> Iterator[tuple[int, str]]:
     """The server's process id and URL. `{port}` in the command is the port, which is also in PORT."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = ["taskset", "--cpu-list", cores, *(word.replace("{port}", str(port)) for word in command)]
-    environment = {**os.environ, "HOST": "127.0.0.1", "PORT": str(port), "RUST_LOG": "warn"}
+    environment = {**os.environ, "HOST": "127.0.0.1", "PORT": str(port), "RUST_LOG": "warn", **(variables or {})}
     server = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         for _ in range(1200):
@@ -61,7 +61,8 @@ def running(command: list[str], cores: str) -> Iterator[tuple[int, str]]:
 
 
 def cpu_nanoseconds(pid: int) -> int:
-    return sum(int(stat.read_text().split()[0]) for stat in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    """The clock of another process, as `clock_getcpuclockid` names it. It counts threads that have ended too."""
+    return time.clock_gettime_ns(~pid << 3 | 2)
 
 
 def peak_mebibytes(pid: int) -> float:

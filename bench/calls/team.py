@@ -25,7 +25,7 @@ methods = ["GET"]
 scopes = ["items:read"]
 
 [[rules]]
-paths = ["/items"]
+operations = ["list*"]
 claims = {{ "realm_access.roles" = "member" }}
 """
 

@@ -46,9 +46,11 @@ export const QUERY_TOOLS = ["call_for_each", "query_data"];
  * @param {{ listTools(): Promise<{ tools: { name: string }[] }> }} client
  */
 export async function toolNames(client) {
-  const { tools } = await client.listTools();
-  return tools.flatMap(({ name }) => (QUERY_TOOLS.includes(name) ? [] : name)).sort();
+  return namesOf((await client.listTools()).tools);
 }
+
+/** @param {{ name: string }[]} tools */
+export const namesOf = (tools) => tools.flatMap(({ name }) => (QUERY_TOOLS.includes(name) ? [] : name)).sort();
 
 /** @typedef {{ callTool(params: { name: string, arguments: Record<string, unknown> }): Promise<any> }} Caller */
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { parse } from "yaml";
-import { connect } from "../support/clients.mjs";
+import { QUERY_TOOLS, connect } from "../support/clients.mjs";
 import { corpus } from "../support/corpus.mjs";
 import { assertDelivered, operationsOf, sample } from "../support/openapi-oracle.mjs";
 import { assertPortableTool } from "../support/portable.mjs";
@@ -39,7 +39,7 @@ for (const { name: file, path } of corpus()) {
 
     await t.test("every tool sends the request that the document describes", async (t) => {
       const client = await connect(t, (await serve(t, [...args, "--compact=false"])).mcp);
-      assert.deepEqual((await client.listTools()).tools, tools);
+      assert.deepEqual((await client.listTools()).tools.filter(({ name }) => !QUERY_TOOLS.includes(name)), tools);
       const failures = [];
       for (const { name, inputSchema } of tools) {
         const values = sample(inputSchema);

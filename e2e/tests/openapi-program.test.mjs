@@ -48,7 +48,7 @@ test("a download that fails says why", async (t) => {
     if (target === "/huge") return new Response(Buffer.alloc(65 << 20, " "));
     return target === "/docs" ? new Response("<html>") : new Response(null, { status: 404 });
   });
-  const causes = { "/gone?key=secret": /404/, "/loop": /redirects/, "/huge": /64 MiB/, "/docs": /HTML/ };
+  const causes = { "/gone?key=secret": /404/, "/loop": /redirects/, "/huge": /64 MiB/, "/docs": /found no OpenAPI document/ };
   for (const [path, cause] of Object.entries(causes)) {
     const { code, stderr } = await run(["tools", "--openapi", api.url + path]);
     assert.equal(code, 1);

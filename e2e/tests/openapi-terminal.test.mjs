@@ -29,7 +29,7 @@ test("the page's commands check, find, preview and make a call", async (t) => {
   }
   const [checked, found, previewed, called] = outcomes;
   for (const { code, stderr } of outcomes) assert.equal(code, 0, stderr);
-  assert.match(checked.stdout, /^ok: \d{3} tools/);
+  assert.match(checked.stdout, /^ok: \d{3} tools/m);
   assert.match(found.stdout, /^git_createCurrentUserRepo\(.*\) {2}POST \/api\/v1\/user\/repos$/m);
   assert.equal(withoutWhatVaries(previewed.stdout), withoutWhatVaries(block("text")));
   // Had the dry run sent its request, this would have been a conflict, as the next call is.

@@ -116,10 +116,17 @@ test("a query runs at the terminal, and both tools can be turned off", async (t)
 });
 
 test("under a cap on memory, endless, huge and file-touching SQL is stopped while another caller goes on", async (t) => {
-  const settings = scratchFile(t, "throughline.toml", "limits.sql_seconds = 2");
-  const [server, file] = [await serve(t, [...DJANGO, "--config", settings], { env: django.env }), join(dirname(settings), "other.db")];
-  execFileSync("prlimit", ["--pid", String(server.pid), `--data=${2 ** 30}`]);
-  const [greedy, other] = [await connect(t, server.mcp), await connect(t, server.mcp)];
+  /** @param {number} seconds */
+  const start = async (seconds) => {
+    const settings = scratchFile(t, "throughline.toml", `limits.sql_seconds = ${seconds}`);
+    // The cap also counts addresses that are only reserved, and the allocator would reserve all that it allows.
+    const server = await serve(t, [...DJANGO, "--config", settings], { env: { ...django.env, MIMALLOC_ARENA_RESERVE: "64MiB" } });
+    execFileSync("prlimit", ["--pid", String(server.pid), `--data=${2 ** 30}`]);
+    return { pid: server.pid, greedy: await connect(t, server.mcp), other: await connect(t, server.mcp) };
+  };
+  // On a busy machine, a short time would end a query before it reaches the limit that its case is about.
+  const [hasty, patient] = [await start(2), await start(50)];
+  const file = join(dirname(scratchFile(t, "unused", "")), "other.db");
 
   const ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n)";
   const nested = Array.from({ length: 30 }).reduce((inner) => `SELECT x + x AS x FROM (${inner})`, "SELECT id AS x FROM projects");
@@ -142,12 +149,13 @@ test("under a cap on memory, endless, huge and file-touching SQL is stopped whil
     [`SELECT load_extension('${file}')`, /no file, pragma or extension/],
   ];
   for (const [sql, cause] of cases) {
+    const { greedy, other } = cause.source.includes("ran for") ? hasty : patient;
     const refused = refusal(greedy, "query_data", { tables: { projects: { tool: "projects_list" } }, sql });
     assert.equal((await call(other, "projects_list")).count, 3);
     assert.match(await refused, cause, String(sql).slice(0, 200));
   }
-  assert.deepEqual((await call(other, "query_data", { tables: TICKETS, sql: "SELECT count(*) FROM tickets" })).rows, [[260]]);
-  const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]) / 1024;
+  assert.deepEqual((await call(patient.other, "query_data", { tables: TICKETS, sql: "SELECT count(*) FROM tickets" })).rows, [[260]]);
+  const peak = Math.max(...[hasty, patient].map(({ pid }) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024));
   t.diagnostic(`peak: ${Math.round(peak)} MiB`);
   assert.ok(peak < 384 && !existsSync(file), `${peak} MiB`);
 });

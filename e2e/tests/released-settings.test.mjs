@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { once } from "node:events";
 import { test } from "node:test";
 import { SignJWT, exportJWK, generateKeyPair } from "jose";
-import { call, connect, refusal, toolNames } from "../support/clients.mjs";
+import { call, connect, namesOf, refusal, toolNames } from "../support/clients.mjs";
 import { freePort, startServer } from "../support/servers.mjs";
 import { run, scratchFile, serve, startRecorder } from "../support/throughline.mjs";
 
@@ -134,7 +134,7 @@ for (const [place, settings, document] of [
     /** @type {Record<string, any>} */
     const { order, quote, ...others } = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool]));
 
-    assert.deepEqual([order.title, order.description, Object.keys(others)], ["Order", "Places an order.", ["news"]]);
+    assert.deepEqual([order.title, order.description, namesOf(Object.values(others))], ["Order", "Places an order.", ["news"]]);
     const { readOnlyHint, destructiveHint, idempotentHint, openWorldHint } = order.annotations;
     assert.deepEqual([readOnlyHint, destructiveHint, idempotentHint, openWorldHint], [false, false, true, true]);
     const { properties, required } = order.inputSchema;
@@ -201,7 +201,7 @@ test("the server's keys and limits", async (t) => {
     api.url,
     `name = "shop"
      instructions = "Ask first."
-     page_size = 2
+     page_size = 3
      compact = false
      allow_hosts = ["127.0.0.1"]
 
@@ -221,7 +221,7 @@ test("the server's keys and limits", async (t) => {
   );
   const client = await connect(t, mcp, { headers: { "x-tenant": "north" } });
   assert.deepEqual([client.getServerVersion()?.name, client.getInstructions()], ["shop", "Ask first."]);
-  assert.equal((await (await post(mcp, LIST)).json()).result.tools.length, 2);
+  assert.equal((await (await post(mcp, LIST)).json()).result.tools.length, 3);
   const [foreign] = await once(request(mcp, { method: "POST", headers: { host: "other.example" } }).end(), "response");
   assert.equal(foreign.resume().statusCode, 403);
 

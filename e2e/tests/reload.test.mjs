@@ -10,7 +10,7 @@ import { Client as FirstClient } from "@modelcontextprotocol/sdk/client/index.js
 import { StreamableHTTPClientTransport as FirstTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { createRemoteJWKSet, jwtVerify } from "jose";
-import { ERAS, call, connect, refusal, toolNames } from "../support/clients.mjs";
+import { ERAS, call, connect, namesOf, refusal, toolNames } from "../support/clients.mjs";
 import { until } from "../support/hubs.mjs";
 import { startOidcProvider } from "../support/oidc-provider.mjs";
 import { freePort, startServer } from "../support/servers.mjs";
@@ -65,7 +65,7 @@ async function follower(t, mode, transport) {
   /** @type {unknown[]} */
   const lists = [];
   /** @type {(error: Error | null, tools: { name: string }[] | null) => void} */
-  const onChanged = (error, tools) => void lists.push(error ?? tools?.map(({ name }) => name));
+  const onChanged = (error, tools) => void lists.push(error ?? namesOf(tools ?? []));
   const client = new Client(INFO, { versionNegotiation: { mode }, listChanged: { tools: { debounceMs: 0, onChanged } } });
   t.after(() => client.close());
   await client.connect(transport);

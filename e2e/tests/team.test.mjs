@@ -75,7 +75,7 @@ test("the page's commands work", async (t) => {
   const [hits, user, verdict] = printed;
   assert.match(hits, /git_userGetCurrent/);
   assert.deepEqual([JSON.parse(user).login, JSON.parse(user).email], ["alice", undefined]);
-  assert.match(verdict, /^ok: /);
+  assert.match(verdict, /^ok: /m);
 });
 
 test("a name is dropped at any depth, unless its path starts at the root", async (t) => {

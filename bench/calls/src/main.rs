@@ -6,6 +6,7 @@ mod bridged;
 mod crowded;
 mod hand_written;
 mod items;
+mod records;
 mod unmarked;
 
 use std::{env, process::ExitCode};
@@ -15,7 +16,7 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, request::Parts},
 };
-use throughline::{Mcp, Router, Visibility, routing::get, tool};
+use throughline::{Mcp, OpenApiTools, Router, Visibility, routing::get, tool};
 
 /// The least that a guard can do, so that the figures show our part of a dry run.
 struct Member;
@@ -61,8 +62,24 @@ async fn serve() -> Result<(), BoxError> {
     if way == "build" {
         return unmarked::build(env::args().skip(2));
     }
-    let api = api(env::args().nth(2).map_or(Ok(10), |tools| tools.parse())?);
     let listener = sample_support::bind(5090).await?;
+    if way == "throughline-document" {
+        let document = OpenApiTools::from_file(env::args().nth(2).unwrap_or_default()).all();
+        let mcp = Mcp::new(records::router())
+            .openapi(document)
+            .query_data()
+            .call_for_each()
+            .allow_anonymous();
+        let is_compact = env::args()
+            .nth(3)
+            .is_none_or(|flag| flag != "--compact=false");
+        return Ok(axum::serve(
+            listener,
+            if is_compact { mcp.compact() } else { mcp }.build()?,
+        )
+        .await?);
+    }
+    let api = api(env::args().nth(2).map_or(Ok(10), |tools| tools.parse())?);
     let mcp = match &*way {
         "axum" => return Ok(axum::serve(listener, api.into_axum()).await?),
         "axum-jobs" => {
@@ -70,6 +87,7 @@ async fn serve() -> Result<(), BoxError> {
             let jobs = axum::Router::new().fallback(running);
             return Ok(axum::serve(listener, jobs).await?);
         }
+        "axum-records" => return Ok(axum::serve(listener, records::router()).await?),
         "axum-unmarked" => {
             let service = unmarked::with_axum().into_make_service();
             return Ok(axum::serve(listener, service).await?);
@@ -90,7 +108,7 @@ async fn serve() -> Result<(), BoxError> {
         "throughline-arguments" => Mcp::new(arguments::api()).allow_anonymous(),
         _ => {
             return Err(
-                "name a way: axum, axum-jobs, axum-unmarked, rmcp, throughline, throughline-arguments, throughline-bridged, throughline-compact, throughline-crowded, throughline-gated, throughline-rmcp or throughline-unmarked".into(),
+                "name a way: axum, axum-jobs, axum-records, axum-unmarked, rmcp, throughline, throughline-arguments, throughline-bridged, throughline-compact, throughline-crowded, throughline-document, throughline-gated, throughline-rmcp or throughline-unmarked".into(),
             );
         }
     };

@@ -42,3 +42,24 @@ pub fn is_unverified(claims: &Claims, name: &str) -> bool {
         && (claims.get(&format!("{name}_verified")))
             .is_some_and(|verified| verified == false || verified == "false")
 }
+
+/// The claim of this name that `fits`, unless it is unverified. A dotted name goes into objects. A dot may
+/// also be part of a claim's own name, as in `https://example.com/roles`, so each is tried both ways.
+pub fn find<'a>(
+    claims: &'a Claims,
+    name: &str,
+    fits: &impl Fn(&Value) -> bool,
+) -> Option<&'a Value> {
+    let own = claims
+        .get(name)
+        .filter(|claim| fits(claim) && !is_unverified(claims, name));
+    own.or_else(|| {
+        name.match_indices('.').find_map(|(dot, _)| {
+            find(
+                claims.get(&name[..dot])?.as_object()?,
+                &name[dot + 1..],
+                fits,
+            )
+        })
+    })
+}

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
 
-use crate::settings::{Api, Gate, Purpose, Select, Written};
+use crate::{
+    output::LogFormat,
+    settings::{Api, Gate, Purpose, Select, Written},
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -134,6 +137,10 @@ pub(crate) struct Serve {
     /// Serve one client over standard input and output; logs go to standard error
     #[arg(long, conflicts_with = "listen")]
     stdio: bool,
+
+    /// How the log on standard error is written
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    pub(crate) log_format: LogFormat,
 
     /// Listen beyond loopback with no gate: whoever can connect may call every tool
     #[arg(long)]

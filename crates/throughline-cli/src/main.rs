@@ -11,6 +11,7 @@ mod oversight;
 mod server;
 mod serving;
 mod settings;
+mod telemetry;
 mod terminal;
 
 use std::process::ExitCode;
@@ -20,15 +21,22 @@ use clap::Parser;
 
 use crate::{
     arguments::{Arguments, Command},
-    output::Log,
+    output::{Log, LogFormat},
     oversight::Oversight,
+    telemetry::Telemetry,
 };
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    let log = Log::start();
+    let log = Log::start(match &command {
+        Command::Serve(arguments) => arguments.log_format,
+        _ => LogFormat::Text,
+    });
     let code = run(command, &log).unwrap_or_else(|error| {
-        log.add(format!("error: {}\n", terminal::printable(&error.to_string())).into_bytes());
+        log.add_error(&terminal::printable(&error.to_string()));
         ExitCode::FAILURE
     });
     log.finish();
@@ -37,20 +45,21 @@ fn main() -> ExitCode {
 
 fn run(command: Command, log: &Log) -> Result<ExitCode, BoxError> {
     let runtime = tokio::runtime::Runtime::new()?;
-    let mut oversight = Oversight::default();
+    let (mut oversight, mut telemetry) = (Oversight::default(), Telemetry::default());
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(arguments) => {
-                log.collect_events("info");
-                serving::run(*arguments, &mut oversight).await?;
+                telemetry = Telemetry::from_env()?;
+                log.collect_events("info", telemetry.tracer());
+                serving::run(*arguments, &telemetry, &mut oversight).await?;
             }
             Command::Call(arguments) => {
                 // A result does not say why the API could not be reached, and the log does.
-                log.collect_events("error");
+                log.collect_events("error", None);
                 return terminal::call::run(arguments).await;
             }
             Command::Check(arguments) => {
-                log.collect_events("error");
+                log.collect_events("error", None);
                 return terminal::check::run(arguments).await;
             }
             Command::Tools(arguments) => terminal::tools::run(arguments).await?,
@@ -60,6 +69,7 @@ fn run(command: Command, log: &Log) -> Result<ExitCode, BoxError> {
         }
         Ok(ExitCode::SUCCESS)
     });
+    telemetry.finish();
     oversight.shut_down(runtime)?;
     outcome
 }

@@ -59,6 +59,7 @@
 #![cfg_attr(
     not(all(
         feature = "hub",
+        feature = "opentelemetry",
         feature = "overlay",
         feature = "query",
         feature = "rate-limit",

@@ -41,7 +41,7 @@ impl Peer {
         let headers = request.headers();
         let is_local = |host: &http::HeaderValue| host.to_str().is_ok_and(is_loopback_host);
         let cause = match self {
-            _ if request.uri().path() == "/health" => return None,
+            _ if matches!(request.uri().path(), "/health" | "/ready") => return None,
             Self::Other => "The connection is that of another user of this machine.",
             Self::Unasked => {
                 "The settings have changed since this connection began; connect again."

@@ -5,14 +5,24 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
+use clap::ValueEnum;
+use opentelemetry_sdk::trace::SdkTracer;
+use serde_json::json;
 use tracing::field::{Field, Visit};
 use tracing_subscriber::{
-    EnvFilter,
+    EnvFilter, Layer,
     field::{RecordFields, VisitOutput},
-    fmt::format::{DefaultVisitor, FormatFields, Writer},
+    filter::filter_fn,
+    fmt::{
+        self,
+        format::{DefaultVisitor, FormatFields, Writer},
+    },
+    layer::SubscriberExt,
+    registry,
+    util::SubscriberInitExt,
 };
 
 use super::spool::{Sink, Spool};
@@ -45,41 +55,100 @@ impl<'w> FormatFields<'w> for BriefFields {
     }
 }
 
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+impl LogFormat {
+    /// A line that is no event, since it must be written whatever the level is.
+    fn line(self, is_error: bool, message: &str) -> String {
+        let (word, level) = if is_error {
+            ("error", "ERROR")
+        } else {
+            ("warning", "WARN")
+        };
+        let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
+        match self {
+            Self::Text => format!("{word}: {message}\n"),
+            Self::Json => format!(
+                "{}\n",
+                json!({ "timestamp": time, "level": level, "message": message })
+            ),
+        }
+    }
+}
+
 #[derive(Clone)]
-pub(crate) struct Log(Spool);
+pub(crate) struct Log {
+    spool: Spool,
+    format: LogFormat,
+}
 
 impl Log {
-    pub(crate) fn start() -> Self {
-        Self(Spool::start(StandardError))
+    pub(crate) fn start(format: LogFormat) -> Self {
+        Self {
+            spool: Spool::start(StandardError(format)),
+            format,
+        }
     }
 
-    /// From now on, events at the level in `RUST_LOG`, or else at `level`, go to this log.
-    pub(crate) fn collect_events(&self, level: &str) {
+    /// From now on, events at the level in `RUST_LOG`, or else at `level`, go to this log. The library's spans
+    /// go to `tracer`, whatever the level.
+    pub(crate) fn collect_events(&self, level: &str, tracer: Option<SdkTracer>) {
         let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(level));
         let log = self.clone();
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
+        let lines = fmt::layer()
             .with_writer(move || log.clone())
-            .with_ansi(io::stderr().is_terminal())
+            .with_target(false);
+        let lines = match self.format {
+            LogFormat::Text => lines
+                .with_ansi(io::stderr().is_terminal())
+                .fmt_fields(BriefFields)
+                .boxed(),
+            LogFormat::Json => lines
+                .json()
+                .flatten_event(true)
+                .with_span_list(false)
+                .boxed(),
+        };
+        // A filter for each layer costs every span some time, so one that can be global is.
+        let Some(tracer) = tracer else {
+            return registry().with(lines).with(filter).init();
+        };
+        let spans = tracing_opentelemetry::layer()
+            .with_tracer(tracer)
+            .with_location(false)
+            .with_threads(false)
             .with_target(false)
-            .fmt_fields(BriefFields)
+            .with_tracked_inactivity(false);
+        let is_own_span = filter_fn(|callsite| {
+            callsite.is_span() && callsite.target().starts_with("throughline")
+        });
+        registry()
+            .with(lines.with_filter(filter))
+            .with(spans.with_filter(is_own_span))
             .init();
     }
 
-    pub(crate) fn add(&self, line: Vec<u8>) {
-        self.0.add(line, MOST_WAITING_BYTES);
+    /// Says why the program ends.
+    pub(crate) fn add_error(&self, message: &str) {
+        self.spool
+            .add(self.format.line(true, message).into(), MOST_WAITING_BYTES);
     }
 
     /// Waits a short time for the lines that have not been written yet.
     pub(crate) fn finish(self) {
-        self.0.finish(FLUSH_TIME);
+        self.spool.finish(FLUSH_TIME);
     }
 }
 
 /// The subscriber writes each event in one piece, so a line is kept or lost as a whole.
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        self.add(line.to_vec());
+        self.spool.add(line.to_vec(), MOST_WAITING_BYTES);
         Ok(line.len())
     }
 
@@ -88,7 +157,7 @@ impl Write for Log {
     }
 }
 
-struct StandardError;
+struct StandardError(LogFormat);
 
 impl Sink for StandardError {
     /// A write that fails is ignored, because there is nowhere left to report it.
@@ -99,8 +168,9 @@ impl Sink for StandardError {
     }
 
     fn note_of_loss(&self, lines: usize) -> String {
-        format!(
-            "warning: {lines} log lines were lost, because standard error was not read in time\n"
+        self.0.line(
+            false,
+            &format!("{lines} log lines were lost, because standard error was not read in time"),
         )
     }
 }

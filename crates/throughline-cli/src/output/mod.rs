@@ -3,5 +3,5 @@
 mod log;
 mod spool;
 
-pub(crate) use log::Log;
+pub(crate) use log::{Log, LogFormat};
 pub(crate) use spool::{Sink, Spool};

@@ -1,14 +1,18 @@
 //! Turns the records of calls into the lines of the audit file. No call waits for the disk unless it is
 //! about to change something.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use axum::BoxError;
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, json, value::RawValue};
 use throughline::{CallOutcome, CallRecord};
+use throughline_base::claims;
 
-use super::{audit_file::AuditFile, refusals::Refusals};
+use super::{
+    audit_file::{AuditFile, StandardOutput},
+    refusals::Refusals,
+};
 use crate::{output::Spool, settings::Audit};
 
 /// While this much is unwritten, writes are refused and the records of other calls are lost.
@@ -21,41 +25,58 @@ const FINISH_TIME: Duration = Duration::from_secs(3);
 pub(super) struct AuditTrail {
     spool: Spool,
     has_arguments: bool,
+    claims: Vec<String>,
     refusals: Refusals,
 }
 
 #[derive(Serialize)]
-struct WithArguments<'a> {
+struct Line<'a> {
     #[serde(flatten)]
     record: &'a CallRecord<'a>,
-    arguments: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    claims: BTreeMap<&'a str, &'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Option<Box<RawValue>>>,
 }
 
 impl AuditTrail {
     pub(super) fn start(settings: &Audit) -> Result<Self, String> {
         Ok(Self {
-            spool: Spool::start(AuditFile::open(&settings.file)?),
+            spool: match settings.is_on_standard_output() {
+                true => Spool::start(StandardOutput),
+                false => Spool::start(AuditFile::open(&settings.file)?),
+            },
+            claims: settings.claims.clone(),
             has_arguments: settings.arguments,
             refusals: Refusals::default(),
         })
     }
 
-    pub(super) fn add(&self, record: &CallRecord<'_>) {
+    pub(super) fn add<'a>(&'a self, record: &'a CallRecord<'a>) {
         let most = match record.may_have_written() {
             true => MOST_WAITING_BYTES_OF_WRITES,
             false => MOST_WAITING_BYTES,
         };
+        let claim = |name: &'a String| {
+            Some((
+                &**name,
+                claims::find(record.principal()?.claims(), name, &|_| true)?,
+            ))
+        };
+        let mut line = Line {
+            record,
+            claims: self.claims.iter().filter_map(claim).collect(),
+            arguments: None,
+        };
         if record.outcome() == CallOutcome::RateLimited {
             self.refusals
-                .count(record)
+                .count(record, || json!(line))
                 .inspect(|line| self.add_line(line, most));
-        // Anyone can be a guest, and a full disk stops everyone's writes.
-        } else if self.has_arguments && !record.is_guest() {
-            let arguments = record.arguments();
-            self.add_line(&WithArguments { record, arguments }, most);
-        } else {
-            self.add_line(record, most);
+            return;
         }
+        // Anyone can be a guest, and a full disk stops everyone's writes.
+        line.arguments = (self.has_arguments && !record.is_guest()).then(|| record.arguments());
+        self.add_line(&line, most);
     }
 
     /// Adds the counts of refused calls, for each caller whose last line is at least this old.

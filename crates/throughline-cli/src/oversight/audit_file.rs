@@ -69,10 +69,30 @@ impl Sink for AuditFile {
     }
 
     fn note_of_loss(&self, lines: usize) -> String {
-        tracing::error!("{lines} audit records were lost, because too many were waiting");
-        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        format!("{}\n", json!({ "time": time, "lost_records": lines }))
+        note_of_loss(lines)
     }
+}
+
+/// For a container, whose platform collects what it prints.
+pub(super) struct StandardOutput;
+
+impl Sink for StandardOutput {
+    fn append(&mut self, lines: &mut Vec<u8>) -> Result<(), String> {
+        let written = io::stdout().write_all(lines);
+        written
+            .map(|()| lines.clear())
+            .map_err(|error| format!("cannot write the audit trail to standard output: {error}"))
+    }
+
+    fn note_of_loss(&self, lines: usize) -> String {
+        note_of_loss(lines)
+    }
+}
+
+fn note_of_loss(lines: usize) -> String {
+    tracing::error!("{lines} audit records were lost, because too many were waiting");
+    let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+    format!("{}\n", json!({ "time": time, "lost_records": lines }))
 }
 
 /// Fails for a path at which no file can be made, whoever runs the server. It creates nothing.

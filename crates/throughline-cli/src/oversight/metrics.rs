@@ -1,13 +1,15 @@
-//! `/metrics`, on an address of its own.
+//! The recorder of metrics, the program's own counters, and `/metrics` on an address of its own.
 
 use std::{future::pending, net::SocketAddr, time::Duration};
 
-use axum::{BoxError, Router, routing::get};
+use axum::{BoxError, Router, response::Response, routing::get};
 use http::{
     StatusCode,
-    header::{CONNECTION, CONTENT_TYPE},
+    header::{CONNECTION, CONTENT_TYPE, WWW_AUTHENTICATE},
 };
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use metrics::{counter, describe_counter, set_global_recorder};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
+use metrics_util::layers::FanoutBuilder;
 use tokio::{
     net::{TcpListener, lookup_host},
     sync::watch,
@@ -15,11 +17,14 @@ use tokio::{
     time::sleep,
 };
 
-use crate::connections::{self, Policy};
+use crate::{
+    connections::{self, Policy},
+    telemetry::{self, BUCKET_SECONDS},
+};
 
-const BUCKET_SECONDS: [f64; 12] = [
-    0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0,
-];
+const RELOADS: &str = "throughline_reloads_total";
+const REFUSED_TOKENS: &str = "throughline_refused_tokens_total";
+
 /// Until then each duration is kept by itself, whether or not anybody reads the metrics.
 const UPKEEP_TIME: Duration = Duration::from_secs(5);
 const MOST_CONNECTIONS: usize = 16;
@@ -51,29 +56,75 @@ pub(super) async fn check(address: &str, endpoint: &[SocketAddr]) -> Result<(), 
     }
 }
 
-/// Installs the recorder, and serves it until the program ends.
-pub(super) async fn serve(address: &str) -> Result<(), BoxError> {
+/// Installs a recorder for whoever reads the metrics. Gives false if nobody does.
+pub(super) async fn start(
+    address: Option<&str>,
+    exported: Option<telemetry::Recorder>,
+) -> Result<bool, BoxError> {
+    let installed = match (address, exported) {
+        (None, None) => return Ok(false),
+        (None, Some(exported)) => set_global_recorder(exported).is_ok(),
+        (Some(address), None) => set_global_recorder(serve(address).await?).is_ok(),
+        (Some(address), Some(exported)) => set_global_recorder(
+            FanoutBuilder::default()
+                .add_recorder(serve(address).await?)
+                .add_recorder(exported)
+                .build(),
+        )
+        .is_ok(),
+    };
+    describe_counter!(RELOADS, "Attempts to replace the settings or a document.");
+    describe_counter!(REFUSED_TOKENS, "Requests whose token or key was refused.");
+    Ok(installed)
+}
+
+/// `cause` is `signal` or `refresh`.
+pub(crate) fn count_reload(cause: &'static str, is_done: bool) {
+    counter!(RELOADS, "cause" => cause, "outcome" => if is_done { "ok" } else { "failed" })
+        .increment(1);
+}
+
+/// The gate, the bridge and rules all refuse a token with one of the two challenges of RFC 6750.
+pub(crate) fn count_refused_token(response: &Response) {
+    let reason = match response.status() {
+        StatusCode::UNAUTHORIZED => "invalid_token",
+        StatusCode::FORBIDDEN => "insufficient_scope",
+        _ => return,
+    };
+    let challenge = response
+        .headers()
+        .get(WWW_AUTHENTICATE)
+        .and_then(|value| value.to_str().ok());
+    if challenge.is_some_and(|challenge| challenge.contains(reason)) {
+        counter!(REFUSED_TOKENS, "reason" => reason).increment(1);
+    }
+}
+
+/// Serves what the recorder counts, until the program ends.
+async fn serve(address: &str) -> Result<PrometheusRecorder, BoxError> {
     let listener = TcpListener::bind(&*resolve(address).await?).await;
     let listener = listener.map_err(|error| {
         format!("`metrics_listen`: cannot listen on {address}: {error}; choose another")
     })?;
-    let recorder = PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?;
-    let recorder = recorder.install_recorder()?;
+    let recorder = PrometheusBuilder::new()
+        .set_buckets(&BUCKET_SECONDS)?
+        .build_recorder();
+    let handle = recorder.handle();
     tracing::info!("metrics are at http://{}/metrics", listener.local_addr()?);
     let (_, policy) = watch::channel(Policy::open(MOST_CONNECTIONS, CONNECTION_TIME));
     tokio::spawn(connections::serve(
         listener,
-        routes(recorder.clone()),
+        routes(handle.clone()),
         policy,
         pending(),
     ));
     tokio::spawn(async move {
         loop {
             sleep(UPKEEP_TIME).await;
-            recorder.run_upkeep();
+            handle.run_upkeep();
         }
     });
-    Ok(())
+    Ok(recorder)
 }
 
 fn routes(recorder: PrometheusHandle) -> Router {

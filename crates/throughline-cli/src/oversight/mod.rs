@@ -1,8 +1,8 @@
-//! The audit trail and the metrics. A process has one of each, which outlives every reload.
+//! The audit trail, the metrics and the traces. A process has one of each, which outlives every reload.
 
 mod audit;
 mod audit_file;
-mod metrics;
+pub(crate) mod metrics;
 mod refusals;
 
 use std::{sync::Arc, time::Duration};
@@ -12,7 +12,10 @@ use throughline::Mcp;
 use tokio::runtime::Runtime;
 
 use self::audit::AuditTrail;
-use crate::settings::{Purpose, Settings};
+use crate::{
+    settings::{Purpose, Settings},
+    telemetry::Telemetry,
+};
 
 /// How long the calls that are cut off at the end may take to leave their records.
 const CANCELLING_TIME: Duration = Duration::from_millis(500);
@@ -22,11 +25,15 @@ const CANCELLING_TIME: Duration = Duration::from_millis(500);
 pub(crate) struct Oversight {
     trail: Option<Arc<AuditTrail>>,
     has_metrics: bool,
+    has_traces: bool,
 }
 
 impl Oversight {
     /// Opens the audit file, and serves the metrics.
-    pub(crate) async fn start(settings: &Settings) -> Result<Self, BoxError> {
+    pub(crate) async fn start(
+        settings: &Settings,
+        telemetry: &Telemetry,
+    ) -> Result<Self, BoxError> {
         let trail = settings
             .audit
             .as_ref()
@@ -41,19 +48,20 @@ impl Oversight {
                 }
             });
         }
-        let address = metrics_address(settings);
-        if let Some(address) = address {
-            metrics::serve(address).await?;
-        }
         Ok(Self {
             trail,
-            has_metrics: address.is_some(),
+            has_metrics: metrics::start(metrics_address(settings), telemetry.recorder()).await?,
+            has_traces: telemetry.tracer().is_some(),
         })
     }
 
     /// The mistakes that `start` would find, as far as they show without opening anything.
     pub(crate) async fn check(settings: &Settings) -> Result<(), String> {
-        if let Some(audit) = &settings.audit {
+        if let Some(audit) = settings
+            .audit
+            .as_ref()
+            .filter(|audit| !audit.is_on_standard_output())
+        {
             audit_file::check(&audit.file)?;
         }
         match metrics_address(settings) {
@@ -72,6 +80,9 @@ impl Oversight {
                     let trail = asked.clone();
                     async move { trail.ready().await }
                 });
+        }
+        if self.has_traces {
+            mcp = mcp.opentelemetry();
         }
         match self.has_metrics {
             true => mcp.metrics(),

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use throughline::CallRecord;
 use tokio::time::Instant;
 
@@ -37,7 +37,11 @@ impl Refusals {
     }
 
     /// Gives the call's line, if its caller has had none lately.
-    pub(super) fn count(&self, record: &CallRecord<'_>) -> Option<Value> {
+    pub(super) fn count(
+        &self,
+        record: &CallRecord<'_>,
+        line: impl FnOnce() -> Value,
+    ) -> Option<Value> {
         let address = || record.address().map(|address| address.to_string());
         let mut caller = record
             .subject()
@@ -53,7 +57,7 @@ impl Refusals {
                 tally
                     .into_mut()
                     .unwritten
-                    .get_or_insert_with(|| (json!(record), 0))
+                    .get_or_insert_with(|| (line(), 0))
                     .1 += 1;
                 None
             }
@@ -62,7 +66,7 @@ impl Refusals {
                     since: Instant::now(),
                     unwritten: None,
                 });
-                Some(with_count((json!(record), 1)))
+                Some(with_count((line(), 1)))
             }
         }
     }

@@ -42,6 +42,12 @@ pub(super) async fn tools(
     api = forwarded
         .into_iter()
         .fold(api, OpenApiTools::forward_header);
+    if let Some(name) = &upstream.subject_header {
+        api = api.subject_header(
+            name.parse()
+                .map_err(|_| format!("`subject_header`: `{name}` is not a header name"))?,
+        );
+    }
     api = settings.name.iter().fold(api, OpenApiTools::name);
     api = (settings.reference_root.iter()).fold(api, OpenApiTools::reference_root);
     api = (upstream.idempotency_keys.into_iter()).fold(api, OpenApiTools::idempotency_keys);

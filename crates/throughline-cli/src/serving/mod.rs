@@ -1,5 +1,6 @@
 //! `throughline serve`.
 
+mod ready;
 mod reload;
 
 use std::{io, time::Duration};
@@ -8,9 +9,19 @@ use axum::BoxError;
 use http::HeaderMap;
 use throughline::App;
 use tokio::sync::oneshot;
+use tower::ServiceExt;
 
-use self::reload::{Reloader, count_tools};
-use crate::{arguments::Serve, connections, oversight::Oversight, settings::Purpose};
+use self::{
+    ready::Readiness,
+    reload::{Reloader, count_tools},
+};
+use crate::{
+    arguments::Serve,
+    connections,
+    oversight::{Oversight, metrics},
+    settings::Purpose,
+    telemetry::Telemetry,
+};
 
 /// How long running calls may take to finish after a stop signal. It is less than the 30 s after
 /// which Kubernetes kills a process.
@@ -24,12 +35,17 @@ const HTTP_PATIENCE: Duration = Duration::from_secs(3);
 const STDIO_PATIENCE: Duration = Duration::from_secs(10);
 
 /// `oversight` is left to the caller, who ends it after the runtime.
-pub(crate) async fn run(arguments: Serve, oversight: &mut Oversight) -> Result<(), BoxError> {
+pub(crate) async fn run(
+    arguments: Serve,
+    telemetry: &Telemetry,
+    oversight: &mut Oversight,
+) -> Result<(), BoxError> {
+    let mut start = async |arguments, patience| {
+        Reloader::start(arguments, patience, telemetry, oversight).await
+    };
     match arguments.purpose() {
-        Purpose::Stdio => {
-            over_stdio(Reloader::start(arguments, STDIO_PATIENCE, oversight).await?).await
-        }
-        _ => over_http(Reloader::start(arguments, HTTP_PATIENCE, oversight).await?).await,
+        Purpose::Stdio => over_stdio(start(arguments, STDIO_PATIENCE).await?).await,
+        _ => over_http(start(arguments, HTTP_PATIENCE).await?).await,
     }
 }
 
@@ -51,7 +67,13 @@ async fn over_http(reloader: Reloader) -> Result<(), BoxError> {
     announce(&app, &format!("http://{address}/mcp"));
 
     let (stopping, has_stopped_accepting) = oneshot::channel();
-    let serving = connections::serve(listener, app.clone(), reloader.policy(), async move {
+    let routes = Readiness::new(app.clone(), reloader.verifier())
+        .before_app()
+        .map_response(|response| {
+            metrics::count_refused_token(&response);
+            response
+        });
+    let serving = connections::serve(listener, routes, reloader.policy(), async move {
         stop.await;
         app.end_subscriptions();
         tracing::info!("stopping once the running calls have finished");

@@ -16,6 +16,26 @@ pub(super) async fn run(written: &Written, purpose: Purpose) -> Result<(), Strin
     {
         return Err(api.blame("`token_exchange` needs callers' tokens, checked by the gate; serve over HTTP with --issuer and --audience (`issuer` and `audience` in `[gate]`), or use `client_credentials`"));
     }
+    if let Some(api) = written
+        .apis
+        .iter()
+        .find(|api| api.upstream.subject_header.is_some())
+        && matches!(purpose, Purpose::Http | Purpose::Stdio)
+        && !written.knows_callers()
+    {
+        return Err(api.blame("`subject_header` needs to know who calls; serve over HTTP with `[gate]` or `[sign_in]`, or remove it"));
+    }
+    if purpose == Purpose::Stdio
+        && written
+            .audit
+            .as_ref()
+            .is_some_and(|audit| audit.is_on_standard_output())
+    {
+        return Err(
+            "`[audit]`: with --stdio, standard output belongs to the client; give `file` a path"
+                .into(),
+        );
+    }
     match purpose {
         Purpose::Http => {
             let is_loopback = written.listens_on_loopback().await?;

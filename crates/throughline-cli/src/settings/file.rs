@@ -48,7 +48,11 @@ impl Written {
             .apis
             .iter_mut()
             .for_each(|api| api.resolve_paths(folder));
-        let audit_file = written.audit.as_mut().map(|audit| &mut audit.file);
+        let audit_file = written
+            .audit
+            .as_mut()
+            .filter(|audit| !audit.is_on_standard_output())
+            .map(|audit| &mut audit.file);
         for path in written.gate.ca_file.iter_mut().chain(audit_file) {
             *path = folder.join(&*path);
         }

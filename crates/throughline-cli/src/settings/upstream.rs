@@ -28,6 +28,8 @@ pub(crate) struct Upstream {
     pub(crate) same_resource: bool,
     /// Headers of the MCP request that go to this API. A credential among them needs `same_resource`.
     pub(crate) forward_headers: Vec<String>,
+    /// A header that tells the API each caller's subject, such as `X-User`. No argument or client can set it.
+    pub(crate) subject_header: Option<String>,
     /// Whether every request but GET and HEAD carries a fresh `Idempotency-Key`. Default: true.
     pub(crate) idempotency_keys: Option<bool>,
     /// A PEM file of certificate authorities to trust, beside the system's.

@@ -107,11 +107,20 @@ impl Written {
 #[derive(Deserialize, JsonSchema, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Audit {
-    /// The file that the lines are added to. While it cannot be written, calls that write are refused.
+    /// The file that the lines are added to, or `-` for standard output. While it cannot be written, calls that write are refused.
     pub(crate) file: PathBuf,
     /// Whether a line has the call's arguments, with credentials masked. Default: false.
     #[serde(default)]
     pub(crate) arguments: bool,
+    /// The caller's claims that a line has, such as `email` or `realm_access.roles`.
+    #[serde(default)]
+    pub(crate) claims: Vec<String>,
+}
+
+impl Audit {
+    pub(crate) fn is_on_standard_output(&self) -> bool {
+        self.file.as_os_str() == "-"
+    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]

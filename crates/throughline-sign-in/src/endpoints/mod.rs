@@ -124,6 +124,16 @@ impl Front for Bridge {
         }
     }
 
+    fn ready(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(async {
+            self.grants
+                .store()
+                .probe(self.now())
+                .await
+                .map_err(|error| format!("the sign-in store: {}", error.0))
+        })
+    }
+
     fn serve(self: Arc<Self>, request: Request, app: Behind) -> BoxFuture<'static, Response> {
         match request.uri().path() {
             AUTHORIZE => Box::pin(async move { self.authorize(request, &app).await }),

@@ -84,7 +84,11 @@ impl Bridge {
             );
             Box::pin(self.grants.end(id)).await?;
         }
-        Ok(found.ok())
+        let person_at_client = |standing: Standing| Standing {
+            person: standing.person.with_client_id(opened.grant.client_name()),
+            ..standing
+        };
+        Ok(found.ok().map(person_at_client))
     }
 
     async fn at_provider(

@@ -60,6 +60,16 @@ pub(crate) struct Grant {
     pub(crate) identity: Identity,
 }
 
+impl Grant {
+    /// The client's id, or its digest if that is too long for every line of an audit trail.
+    pub(crate) fn client_name(&self) -> &str {
+        self.client_id
+            .as_deref()
+            .filter(|id| id.len() <= 512)
+            .unwrap_or(&self.client)
+    }
+}
+
 /// Counts a grant's refreshes, a minute at a time. It is stored, so that it holds across replicas.
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub(crate) struct Refreshes {
@@ -116,6 +126,10 @@ impl Grants {
             ended: Cache::new(MOST_OPENED),
             shared_lists: (most_records / RECORDS_PER_SHARED_LIST).max(1),
         }
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
     }
 
     /// The grant as this process last read it. It may have changed or ended since.

@@ -111,6 +111,16 @@ impl Store {
         Ok(())
     }
 
+    /// Fails if it cannot be read or written. It writes at most once in ten seconds.
+    pub(crate) async fn probe(&self, now: u64) -> Result<(), StoreError> {
+        let (last, mark) = (self.get("probe").await?, (now / 10).to_be_bytes());
+        if last.as_deref() != Some(&mark) {
+            self.swap("probe", last.as_deref(), mark.into(), NEVER)
+                .await?;
+        }
+        Ok(())
+    }
+
     async fn get_or_insert(&self, name: &str, value: &str) -> Result<String, StoreError> {
         self.swap(name, None, value.into(), NEVER).await?;
         let stored = self.get(name).await?.unwrap_or_default();

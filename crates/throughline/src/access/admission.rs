@@ -42,6 +42,7 @@ impl Admission {
         Ok(Caller {
             visitor,
             principal,
+            is_behind_gate: self.gate.is_some(),
             is_guest,
         })
     }

@@ -11,6 +11,7 @@ static BUDGET: HeaderName = HeaderName::from_static("throughline-budget");
 pub(crate) struct Caller {
     pub(crate) visitor: Visitor,
     pub(crate) principal: Option<Principal>,
+    pub(crate) is_behind_gate: bool,
     pub(super) is_guest: bool,
 }
 
@@ -20,6 +21,7 @@ impl Caller {
         Self {
             visitor,
             principal: None,
+            is_behind_gate: false,
             is_guest: false,
         }
     }

@@ -1,7 +1,7 @@
 //! Whether a caller has what a tool's rules demand. Unlike visibility, this is access control.
 
 use serde_json::{Map, Value};
-use throughline_base::claims::is_unverified;
+use throughline_base::claims;
 
 use super::Principal;
 use crate::{catalogue::Tool, operation::Demands};
@@ -43,15 +43,10 @@ impl Tool {
     }
 }
 
-/// A dot may be part of a claim's own name, as in `https://example.com/roles`, so each is tried both ways.
 fn has_claim(claims: &Map<String, Value>, name: &str, wanted: &[Value]) -> bool {
     let is_wanted = |value: &Value| wanted.contains(value);
     let holds = |claim: &Value| {
         is_wanted(claim) || (claim.as_array()).is_some_and(|list| list.iter().any(is_wanted))
     };
-    (claims.get(name).is_some_and(holds) && !is_unverified(claims, name))
-        || name.match_indices('.').any(|(dot, _)| {
-            let inner = claims.get(&name[..dot]).and_then(Value::as_object);
-            inner.is_some_and(|inner| has_claim(inner, &name[dot + 1..], wanted))
-        })
+    claims::find(claims, name, &holds).is_some()
 }

@@ -22,7 +22,10 @@ use serde_json::{Map, Value};
 /// }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Principal(Arc<Facts>);
+pub struct Principal {
+    facts: Arc<Facts>,
+    client_id: Option<Arc<str>>,
+}
 
 #[derive(Clone, Debug)]
 struct Facts {
@@ -35,31 +38,42 @@ impl Principal {
     /// `subject` must be unique to one person, like a token's `sub` or a user's id.
     #[must_use]
     pub fn new(subject: impl Into<String>) -> Self {
-        Self(Arc::new(Facts {
+        let facts = Facts {
             subject: subject.into(),
             scopes: Vec::new(),
             claims: Map::new(),
-        }))
+        };
+        Self {
+            facts: facts.into(),
+            client_id: None,
+        }
+    }
+
+    /// Names the OAuth client through which the person calls, for the audit trail.
+    #[must_use]
+    pub fn with_client_id(mut self, id: impl Into<Arc<str>>) -> Self {
+        self.client_id = Some(id.into());
+        self
     }
 
     /// Sets the scopes that the caller's token grants.
     #[must_use]
     pub fn with_scopes(mut self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Arc::make_mut(&mut self.0).scopes = scopes.into_iter().map(Into::into).collect();
+        Arc::make_mut(&mut self.facts).scopes = scopes.into_iter().map(Into::into).collect();
         self
     }
 
     /// Sets what else is known about the caller, such as the claims of its token.
     #[must_use]
     pub fn with_claims(mut self, claims: Map<String, Value>) -> Self {
-        Arc::make_mut(&mut self.0).claims = claims;
+        Arc::make_mut(&mut self.facts).claims = claims;
         self
     }
 
     /// Adds one thing that is known about the caller, such as its `name`.
     #[must_use]
     pub fn with_claim(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        Arc::make_mut(&mut self.0)
+        Arc::make_mut(&mut self.facts)
             .claims
             .insert(name.into(), value.into());
         self
@@ -68,17 +82,23 @@ impl Principal {
     /// The caller's lasting name.
     #[must_use]
     pub fn subject(&self) -> &str {
-        &self.0.subject
+        &self.facts.subject
+    }
+
+    /// The OAuth client through which the person calls.
+    #[must_use]
+    pub fn client_id(&self) -> Option<&str> {
+        self.client_id.as_deref()
     }
 
     /// The scopes that the caller's token grants.
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
-        self.0.scopes.iter().map(String::as_str)
+        self.facts.scopes.iter().map(String::as_str)
     }
 
     /// What else is known about the caller.
     #[must_use]
     pub fn claims(&self) -> &Map<String, Value> {
-        &self.0.claims
+        &self.facts.claims
     }
 }

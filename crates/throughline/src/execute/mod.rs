@@ -11,6 +11,8 @@ mod redirect;
 mod rehearsal;
 pub(crate) mod replay;
 pub(crate) mod result;
+mod subject;
+pub(crate) mod traces;
 
 use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc};
 
@@ -31,14 +33,12 @@ pub use questions::{Answers, InputRequired};
 pub(crate) use redirect::own_address;
 use replay::Replay;
 use result::{Bounds, Redirect, ToolResult};
+pub(crate) use traces::Tracer;
 
 use crate::{
     access::{Caller, Challenge, Challenger, Forwarding, StrangerRefusal},
     limits::{Limits, Quota, Room, within},
-    operation::{
-        Delivery, Fence, Kind,
-        headers::{TRACEPARENT, TRACESTATE},
-    },
+    operation::{Delivery, Fence, Kind},
     plan::Plan,
     source::shadow::Shadow,
 };
@@ -165,6 +165,7 @@ pub(crate) struct Executor {
     pub(crate) room: Room,
     pub(crate) replay: Replay,
     pub(crate) shadow: Shadow,
+    pub(crate) tracer: Option<&'static dyn Tracer>,
     pub(crate) calls_in_flight: Quota,
 }
 
@@ -234,7 +235,7 @@ impl Executor {
 
     fn send<'a>(
         &'a self,
-        request: Request,
+        mut request: Request,
         plan: &Arc<Plan>,
         context: CallContext<'a>,
     ) -> impl Future<Output = Result<Response, Failure>> + use<'a> {
@@ -242,7 +243,14 @@ impl Executor {
             plan: plan.clone(),
             progress: context.progress.clone(),
         };
-        self.replay.send(request, call, context.caller)
+        let span = self
+            .tracer
+            .map(|tracer| traces::begin(tracer, &mut request, plan));
+        self.replay
+            .send(request, call, context.caller)
+            .inspect(move |sent| {
+                span.inspect(|span| traces::end(span, sent));
+            })
     }
 
     fn prepare(
@@ -294,6 +302,7 @@ impl Executor {
             request.headers_mut().insert(questions::ANSWERS, answers);
         }
         self.add_headers(&mut request, delivery, context);
+        subject::add(&mut request, delivery, context.caller)?;
         if let Some(accept) = &plan.response.declared.accept {
             let headers = request.headers_mut();
             headers.entry(ACCEPT).or_insert_with(|| accept.clone());
@@ -363,16 +372,8 @@ impl Executor {
         let cookies = cookies.and_then(|(fixed, given)| joined_cookies(fixed, given));
         let key = (context.sequel).and_then(|sequel| sequel.idempotency_key.as_deref());
         self.forwarding.add_to_call(visitor, delivery, key, request);
-        let [parent, state] = context.trace_context.map(|text| {
-            let text = text.filter(|text| text.len() <= 512)?;
-            HeaderValue::from_str(text).ok()
-        });
         let headers = request.headers_mut();
-        if let Some(parent) = parent {
-            headers.insert(TRACEPARENT, parent);
-            headers.remove(TRACESTATE);
-            headers.extend(state.map(|state| (TRACESTATE, state)));
-        }
+        traces::put_context(context.trace_context, headers);
         if !delivery.headers.is_empty() {
             headers.extend(delivery.headers.clone());
             headers.extend(cookies.map(|cookies| (COOKIE, cookies)));

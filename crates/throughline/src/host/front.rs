@@ -24,6 +24,9 @@ pub trait Front: Send + Sync + 'static {
     /// Whether requests for this path go to [`serve`](Self::serve).
     fn owns(&self, path: &str) -> bool;
 
+    /// Fails, with the part's name and the cause, if something that it needs does not work.
+    fn ready(&self) -> BoxFuture<'_, Result<(), String>>;
+
     /// Answers the request, or passes it on.
     fn serve(self: Arc<Self>, request: Request, behind: Behind) -> BoxFuture<'static, Response>;
 }

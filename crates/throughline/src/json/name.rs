@@ -15,6 +15,12 @@ pub(crate) fn folded(name: &str) -> impl Iterator<Item = char> {
         })
 }
 
+#[inline]
 pub(crate) fn are_alike(a: &str, b: &str) -> bool {
-    folded(a).eq(folded(b))
+    // `drop` compares every key of a result, and most differ in their first letter.
+    let first = |name: &str| name.bytes().next().filter(u8::is_ascii_alphanumeric);
+    first(a)
+        .zip(first(b))
+        .is_none_or(|(a, b)| a.eq_ignore_ascii_case(&b))
+        && folded(a).eq(folded(b))
 }

@@ -244,7 +244,11 @@ impl Dropped {
     }
 
     /// Gives nothing unless the text is JSON. A string for which `is_withheld` holds is replaced.
-    pub(crate) fn apply(&self, text: &str, is_withheld: &dyn Fn(&str) -> bool) -> Option<String> {
+    pub(crate) fn apply(
+        &self,
+        text: &str,
+        is_withheld: Option<&dyn Fn(&str) -> bool>,
+    ) -> Option<String> {
         let mut dropper = Dropper {
             dropped: self,
             is_withheld,
@@ -272,9 +276,10 @@ impl Dropped {
     }
 
     /// Gives nothing if the field is dropped.
+    #[inline]
     fn after(&self, begun: &Begun, key: &str) -> Option<Begun> {
         let mut next = self.after_step(begun, key)?;
-        if key.contains('.') {
+        if key.bytes().any(|byte| byte == b'.') {
             let mut steps = key.split('.');
             next.extend(
                 steps.try_fold(begun.clone(), |begun, step| self.after_step(&begun, step))?,
@@ -285,25 +290,31 @@ impl Dropped {
         Some(next)
     }
 
+    #[inline(always)]
     fn after_step(&self, begun: &Begun, key: &str) -> Option<Begun> {
-        let new = (0..self.0.len()).filter(|&position| self.0[position].start != Start::Root);
         let mut next = Begun::new();
-        for (position, used) in new
-            .map(|position| (position, 0))
-            .chain(begun.iter().copied())
-        {
+        let mut step = |position: usize, used: usize| {
             let keys = &self.0[position].keys;
             if are_alike(&keys[used], key) {
                 next.push(Some((position, used + 1)).filter(|_| used + 1 < keys.len())?);
             }
+            Some(())
+        };
+        for (position, path) in self.0.iter().enumerate() {
+            if path.start != Start::Root {
+                step(position, 0)?;
+            }
         }
+        begun
+            .iter()
+            .try_for_each(|&(position, used)| step(position, used))?;
         Some(next)
     }
 }
 
 struct Dropper<'a> {
     dropped: &'a Dropped,
-    is_withheld: &'a dyn Fn(&str) -> bool,
+    is_withheld: Option<&'a dyn Fn(&str) -> bool>,
     removed: usize,
 }
 
@@ -317,11 +328,20 @@ impl Chooser for Dropper<'_> {
     }
 
     fn plain<'t>(&mut self, begun: &Begun, value: &'t str, depth: usize) -> Option<Cow<'t, str>> {
-        if !value.starts_with('"') || !value.contains(['{', '=', '<', '\\']) {
+        let may_hold_fields = match value.as_bytes() {
+            [b'"', ..] if self.is_withheld.is_some() => value.contains(['{', '=', '<', '\\']),
+            // JSON text begins with a bracket or with white space, and either may be escaped.
+            bytes => matches!(bytes, [b'"', b'{' | b'[' | b' ' | b'\\', ..]),
+        };
+        if !may_hold_fields {
             return Some(value.into());
         }
         let (content, before) = (string(value), self.removed);
-        let Some(content) = content.filter(|content| !(self.is_withheld)(content)) else {
+        let Some(content) = content.filter(|content| {
+            !self
+                .is_withheld
+                .is_some_and(|is_withheld| is_withheld(content))
+        }) else {
             return Some(r#""(not shown)""#.into());
         };
         // Queues, logs and webhooks keep a record as JSON text in a string.

@@ -19,6 +19,8 @@ pub(super) struct Scanner<'a> {
     pub(super) has_unsafe_number: bool,
     /// Some string so far had an escape. Until then, a string is its own content.
     has_escape: bool,
+    /// It has skipped white space.
+    pub(super) has_space: bool,
     /// It found a lone surrogate or a number too large for `f64`: valid JSON that many parsers refuse.
     pub(super) has_unreadable_value: bool,
 }
@@ -30,6 +32,7 @@ impl<'a> Scanner<'a> {
             weighs_numbers: false,
             has_unsafe_number: false,
             has_escape: false,
+            has_space: false,
             has_unreadable_value: false,
         }
     }
@@ -227,17 +230,19 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn space(&self, at: usize) -> usize {
-        if self.byte(at).is_some_and(|byte| byte > b' ') {
+    pub(super) fn space(&mut self, at: usize) -> usize {
+        if self.byte(at).is_none_or(|byte| byte > b' ') {
             at
         } else {
+            self.has_space = true;
             self.skip(at, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'))
         }
     }
 
     #[inline(always)]
-    pub(super) fn after_colon(&self, key_end: usize) -> Option<usize> {
-        Some(self.space(self.after(b':', self.space(key_end))?))
+    pub(super) fn after_colon(&mut self, key_end: usize) -> Option<usize> {
+        let colon = self.space(key_end);
+        Some(self.space(self.after(b':', colon)?))
     }
 
     fn skip(&self, mut at: usize, is_skipped: impl Fn(u8) -> bool) -> usize {

@@ -1,6 +1,6 @@
-use std::{iter, ops::Range};
+use std::{borrow::Cow, iter, ops::Range};
 
-use super::scan::Scanner;
+use super::scan::{DEEPEST, Scanner};
 
 /// Common parsers stop at 128 levels, and the JSON-RPC response adds a few levels around a result.
 const READABLE_DEPTH: usize = 120;
@@ -48,15 +48,27 @@ pub(crate) fn count_values(text: &str) -> usize {
         .count()
 }
 
-/// Valid JSON without the white space between its tokens.
-pub(crate) fn without_spaces(text: &str) -> String {
-    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
-    for string in strings(text).chain(iter::once(text.len()..text.len())) {
-        out.extend(text[done..string.start].split_ascii_whitespace());
-        done = string.end;
-        out.push_str(&text[string]);
+/// The text without the white space between its tokens, if it is JSON.
+pub(crate) fn without_spaces(text: &str) -> Option<Cow<'_, str>> {
+    let text = text.trim_ascii();
+    let mut scanner = Scanner::new(text);
+    scanner.whole(|scanner, at| scanner.value(at, DEEPEST))?;
+    if !scanner.has_space {
+        return Some(text.into());
     }
-    out
+    let (mut out, mut done, mut at) = (String::with_capacity(text.len()), 0, 0);
+    while let Some(&byte) = text.as_bytes().get(at) {
+        match byte {
+            b'"' => at = scanner.string(at)?,
+            ..=b' ' => {
+                out.push_str(&text[done..at]);
+                at = scanner.space(at);
+                done = at;
+            }
+            _ => at += 1,
+        }
+    }
+    Some((out + &text[done..]).into())
 }
 
 /// Where each string of valid JSON is, with its quotes. Keys are strings too.

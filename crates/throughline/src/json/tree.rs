@@ -61,7 +61,7 @@ fn record(
         scanner.list(at, *b"{}", |scanner, key| {
             scanner.after(b'"', key)?;
             let key_end = record(scanner, key, depth, spans)?;
-            let value = scanner.space(scanner.after(b':', scanner.space(key_end))?);
+            let value = scanner.after_colon(key_end)?;
             record(scanner, value, depth, spans)
         })
     })?;

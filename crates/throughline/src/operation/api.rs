@@ -14,6 +14,8 @@ pub(crate) struct Api {
     pub(crate) origin_by_document: Option<String>,
     /// Headers of the MCP request that go to this API, beside those that go to all.
     pub(crate) forwarded: Vec<HeaderName>,
+    /// The header that gets the caller's subject.
+    pub(crate) subject_header: Option<HeaderName>,
     /// Replaces the server's choice.
     pub(crate) adds_idempotency_keys: Option<bool>,
     /// Its share of the calls in flight, so that a slow API leaves room for the others.

@@ -1,9 +1,8 @@
 //! What a call does. Hints, confirmations, rules, the audit trail and `read_only` all go by this.
 
-use heck::ToSnakeCase;
 use http::Method;
 
-use super::{Entry, Operation, ToolOptions};
+use super::{Entry, Operation, ToolOptions, names::words};
 
 /// In order of the harm that it can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -207,10 +206,6 @@ impl Entry {
             .find(|segment| !is_value(segment))
             .unwrap_or_default()
     }
-}
-
-fn words(name: &str) -> Vec<String> {
-    name.to_snake_case().split('_').map(String::from).collect()
 }
 
 /// What the first verb that we know says. A later one may be a noun, as in `createReplicaSet`.

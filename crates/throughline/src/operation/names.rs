@@ -22,8 +22,24 @@ pub(crate) fn is_argument_name(name: &str) -> bool {
         && name.chars().all(is_name_character)
 }
 
+/// Splits at punctuation and at changes of case, and gives the words in lower case.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for piece in text
+        .split(|character: char| !character.is_alphanumeric())
+        .filter(|piece| !piece.is_empty())
+    {
+        // heck is slow, and most pieces are one word.
+        match piece.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) {
+            true => words.push(piece.to_lowercase()),
+            false => words.extend(piece.to_snake_case().split('_').map(String::from)),
+        }
+    }
+    words
+}
+
 /// Joins the words of `text` with `_`, and uses `fallback` if they do not start with a letter.
-fn words(text: &str, fallback: &str) -> String {
+fn joined(text: &str, fallback: &str) -> String {
     let words: Vec<_> = text
         .split(|character| !is_name_character(character))
         .filter(|word| !word.is_empty())
@@ -53,7 +69,7 @@ pub(crate) fn for_tool(wanted: &str, warnings: &mut Vec<String>) -> String {
     let name = if is_tool_name(wanted) {
         wanted.to_owned()
     } else {
-        words(wanted, "tool")
+        joined(wanted, "tool")
     };
     if name.len() > LONGEST {
         warnings.push(format!("`{name}` is longer than {LONGEST} characters, so it was shortened; give the tool a name"));
@@ -73,7 +89,7 @@ pub(crate) fn for_argument(wire: &str) -> String {
     .fold(wire.to_owned(), |name, (sign, word)| {
         name.replace(sign, word)
     });
-    shortened(words(&spelled, "arg"))
+    shortened(joined(&spelled, "arg"))
 }
 
 pub(crate) fn for_header(header: &str) -> String {

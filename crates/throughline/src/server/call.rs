@@ -2,13 +2,13 @@
 
 use std::pin::pin;
 
-use tracing::{Instrument, field::Empty};
+use tracing::Instrument;
 
 use super::{
     Context, Fault, Message, Outcome, Server,
     querying::{FOR_EACH, QUERY},
     run::{Call, Ran},
-    stand_ins,
+    spans, stand_ins,
 };
 use crate::json;
 
@@ -24,7 +24,13 @@ impl Server {
             && [QUERY, FOR_EACH].contains(&&*name)
             && stand_ins::names(catalogue).any(|own| own == name)
         {
-            return querying.call(self, &name, request, context).await;
+            let span = self.tool_span(&name, request, context);
+            let outcome = querying
+                .call(self, &name, request, context)
+                .instrument(span.clone())
+                .await;
+            spans::record_end(&span, outcome.as_ref().map(|outcome| matches!(outcome, Outcome::Called(executed) if executed.result.is_error)));
+            return outcome;
         }
         if catalogue.has_stand_ins() && context.known(catalogue.tool(&name)).is_none() {
             return Box::pin(self.call_stand_in(&name, request, context)).await;
@@ -50,20 +56,7 @@ impl Server {
             Fault::invalid_params(context.explain_unknown(name).unwrap_or_else(unknown))
         })?;
 
-        // The field names are those of OpenTelemetry's conventions for MCP.
-        let span = tracing::info_span!(
-            "tools/call",
-            otel.name = format_args!("tools/call {name}"),
-            otel.kind = "server",
-            otel.status_code = Empty,
-            mcp.method.name = "tools/call",
-            mcp.protocol.version = context.client.revision,
-            jsonrpc.request.id = request.id.map(|id| json::excerpt(id.trim_matches('"'))),
-            gen_ai.operation.name = "execute_tool",
-            gen_ai.tool.name = name,
-            rpc.response.status_code = Empty,
-            error.r#type = Empty,
-        );
+        let span = self.tool_span(name, request, context);
         let call = Call {
             tool,
             arguments,
@@ -73,19 +66,11 @@ impl Server {
         // The future is pinned in place, because moving it into `instrument` would copy over a kilobyte.
         let running = pin!(self.run(call));
         let ran = running.instrument(span.clone()).await;
-        match &ran {
-            Ok(Ran::Done(executed)) if executed.result.is_error => {
-                span.record("error.type", "tool_error")
-                    .record("otel.status_code", "ERROR");
-            }
-            Ok(_) => {}
-            Err(fault) => {
-                let code = (fault.code as i32).to_string();
-                span.record("error.type", &*code)
-                    .record("rpc.response.status_code", &*code)
-                    .record("otel.status_code", "ERROR");
-            }
-        }
+        spans::record_end(
+            &span,
+            ran.as_ref()
+                .map(|ran| matches!(ran, Ran::Done(executed) if executed.result.is_error)),
+        );
         Ok(match ran? {
             Ran::Done(executed) if executed.headers.is_none() => Outcome::Called(executed),
             Ran::Done(executed) => Box::pin(self.follow_location(executed, call)).await,

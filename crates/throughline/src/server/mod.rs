@@ -24,6 +24,7 @@ mod resources;
 mod run;
 mod seal;
 mod search;
+mod spans;
 mod stand_ins;
 mod tasks;
 mod trail;

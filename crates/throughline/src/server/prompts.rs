@@ -58,12 +58,18 @@ impl Server {
             mcp.method.name = "prompts/get",
             gen_ai.prompt.name = prompt.name()
         );
-        Ok(match self.run(call).instrument(span).await? {
-            Ran::Asking(asking) => Outcome::Asking(asking),
-            Ran::Done(executed) => Outcome::Answered(json::object([
-                ("description", json::quote(prompt.description())),
-                ("messages", executed.succeeded()?.result.into_messages()),
-            ])),
-        })
+        Ok(
+            match self
+                .run(call)
+                .instrument(self.in_clients_trace(span, request, context))
+                .await?
+            {
+                Ran::Asking(asking) => Outcome::Asking(asking),
+                Ran::Done(executed) => Outcome::Answered(json::object([
+                    ("description", json::quote(prompt.description())),
+                    ("messages", executed.succeeded()?.result.into_messages()),
+                ])),
+            },
+        )
     }
 }

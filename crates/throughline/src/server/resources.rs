@@ -48,7 +48,11 @@ impl Server {
             mcp.method.name = "resources/read",
             resource = resource.name()
         );
-        let executed = match self.run(call).instrument(span).await? {
+        let executed = match self
+            .run(call)
+            .instrument(self.in_clients_trace(span, request, context))
+            .await?
+        {
             Ran::Done(executed) => executed,
             Ran::Asking(asking) => return Ok(Outcome::Asking(asking)),
         };

@@ -9,7 +9,6 @@ use crate::{
     access::Anonymous,
     catalogue::Tool,
     execute::{CallContext, Ending, Executed, Sequel, result::ToolResult},
-    json,
     operation::Access,
 };
 
@@ -131,8 +130,7 @@ impl Server {
         {
             return Ok(refusal);
         }
-        let trace_context =
-            ["traceparent", "tracestate"].map(|key| call.request.meta(key).and_then(json::string));
+        let trace_context = call.request.trace_context();
         let context = CallContext {
             trace_context: trace_context.each_ref().map(Option::as_deref),
             sequel,

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::{catalogue::Tool, execute::Ending};
 
 /// How far a call has come. A call that is dropped returns nothing, so its record is made from this.
-/// Only `Context::known` and `Server::execute` write it, and every method passes through those.
+/// Every method passes through `Context::known` and `Server::execute`, which write it.
 #[derive(Default)]
 pub(crate) struct Trail(Mutex<Marks>);
 
@@ -16,6 +16,7 @@ pub(super) struct Marks {
     pub(super) ending: Option<Ending>,
     pub(super) is_write: bool,
     pub(super) write_id: Option<u64>,
+    pub(super) trace_id: Option<u128>,
 }
 
 impl Trail {

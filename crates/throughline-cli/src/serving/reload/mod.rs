@@ -14,7 +14,7 @@ use std::{
 
 use axum::BoxError;
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use throughline::{App, Mcp};
+use throughline::{App, Mcp, jwt::Verifier};
 use tokio::{
     sync::watch::{Receiver, Sender},
     task::spawn_blocking,
@@ -25,9 +25,10 @@ use crate::{
     arguments::Serve,
     connections::Policy,
     loading::{Document, Download, Loaded, Wanted},
-    oversight::Oversight,
+    oversight::{Oversight, metrics::count_reload},
     server,
     settings::{Name, Purpose, Settings, Written},
+    telemetry::Telemetry,
 };
 
 /// How long one API's document may delay a reload of the others.
@@ -42,6 +43,7 @@ pub(super) struct Reloader {
     oversight: Oversight,
     hangups: Hangups,
     policy: Sender<Policy>,
+    verifier: Sender<Option<Verifier>>,
 }
 
 impl Reloader {
@@ -49,11 +51,12 @@ impl Reloader {
     pub(super) async fn start(
         arguments: Serve,
         patience: Duration,
+        telemetry: &Telemetry,
         oversight: &mut Oversight,
     ) -> Result<Self, BoxError> {
         let hangups = Hangups::new()?;
         let settings = checked(arguments.clone().read()?, arguments.purpose()).await?;
-        *oversight = Oversight::start(&settings).await?;
+        *oversight = Oversight::start(&settings, telemetry).await?;
         let wanted = Wanted {
             patience: Some(patience),
             ..Wanted::default()
@@ -68,6 +71,7 @@ impl Reloader {
             app,
             arguments,
             policy: Sender::new(Policy::of(&settings)),
+            verifier: Sender::new(loaded.verifier.clone()),
             settings: settings.into(),
             loaded,
             oversight: oversight.clone(),
@@ -88,6 +92,10 @@ impl Reloader {
         self.policy.subscribe()
     }
 
+    pub(super) fn verifier(&self) -> Receiver<Option<Verifier>> {
+        self.verifier.subscribe()
+    }
+
     /// Reloads, one at a time, for as long as it is polled. `address` is where the server listens.
     pub(super) async fn run(mut self, address: Option<SocketAddr>) -> Infallible {
         loop {
@@ -102,10 +110,12 @@ impl Reloader {
                     Some((watch, fetched)) = watching.next() => {
                         watching.extend(self.refresh(watch, fetched).await.map(Watch::fetch));
                     }
-                    () = self.hangups.next() => match self.read_again(address).await {
-                        Ok(()) => break,
-                        Err(cause) => tracing::error!("not reloaded, so the old settings and tools stay: {cause}"),
-                    },
+                    () = self.hangups.next() => {
+                        let reloaded = self.read_again(address).await;
+                        count_reload("signal", reloaded.is_ok());
+                        let Err(cause) = reloaded else { break };
+                        tracing::error!("not reloaded, so the old settings and tools stay: {cause}");
+                    }
                 }
             }
         }
@@ -208,6 +218,7 @@ impl Reloader {
                     Some(_) => tracing::warn!("{cause}; its last document stays in use"),
                     None => tracing::debug!("{cause}"),
                 }
+                count_reload("refresh", false);
                 return Some(watch.after_failure());
             }
         };
@@ -217,10 +228,11 @@ impl Reloader {
             download.finding().filter(|_| last.is_none()),
         );
         (one.document, one.trouble) = (Document::Downloaded(download.into()), None);
-        match self
+        let replaced = self
             .replace(&self.settings.clone(), loaded, Mcp::unattended)
-            .await
-        {
+            .await;
+        count_reload("refresh", replaced.is_ok());
+        match replaced {
             Ok(()) => {
                 let news = format!(
                     "its document has {event}; now serving {}",
@@ -258,6 +270,7 @@ impl Reloader {
         let reloaded = spawn_blocking(move || app.reload(mcp)).await?;
         reloaded.map_err(|error| server::explain(&error))?;
         loaded.apis.values_mut().for_each(|api| api.fallback = None);
+        self.verifier.send_replace(loaded.verifier.clone());
         self.loaded = loaded;
         Ok(())
     }

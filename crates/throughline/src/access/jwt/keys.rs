@@ -138,6 +138,15 @@ impl Keys {
         (set.fetched.elapsed() < LONGEST_USE).then(|| keys.cloned().collect())
     }
 
+    /// Whether those that are held are trusted. If not, they are first fetched again.
+    pub(super) async fn are_usable(self: &Arc<Self>) -> bool {
+        let header = Header::default();
+        if self.held(&header).is_none() {
+            self.refresh().await;
+        }
+        self.held(&header).is_some()
+    }
+
     /// Whether a key that `fitting` once gave is still trusted.
     pub(super) fn trusts(&self, key: &Arc<Key>) -> bool {
         let set = self.current.read().unwrap_or_else(PoisonError::into_inner);
@@ -218,6 +227,7 @@ mod tests {
             keys.fetch_again().await;
             let held = keys.held(&Header::new(Algorithm::EdDSA));
             assert_eq!(held.map(|keys| keys.len()), expected);
+            assert_eq!(keys.are_usable().await, expected.is_some());
         }
     }
 }

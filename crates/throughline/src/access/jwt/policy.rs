@@ -93,6 +93,10 @@ impl Policy {
             return Err(TokenFlaw::Scopes(self.scopes.join(" ")));
         }
         let principal = Principal::new(self.subject(token, &claims));
+        let principal = client
+            .and_then(Value::as_str)
+            .into_iter()
+            .fold(principal, Principal::with_client_id);
         Ok(principal.with_scopes(granted).with_claims(claims))
     }
 

@@ -68,6 +68,11 @@ impl Verifier {
         }))
     }
 
+    /// Whether it has keys to check tokens with. It has none once the issuer's could not be fetched for an hour.
+    pub async fn has_keys(&self) -> bool {
+        self.0.keys.are_usable().await
+    }
+
     /// What tells clients where to sign in, for [`Mcp::oauth`](crate::Mcp::oauth).
     pub fn oauth(&self) -> OAuth {
         self.0.oauth.clone()

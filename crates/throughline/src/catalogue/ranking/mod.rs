@@ -7,6 +7,7 @@ mod intent;
 mod profile;
 mod query;
 mod thesaurus;
+mod vocabulary;
 mod wishes;
 mod words;
 
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 
 use profile::{Profile, Usage};
 use query::Query;
+use vocabulary::Vocabulary;
 use words::fold;
 
 const MAX_QUERY_CHARACTERS: usize = 500;
@@ -50,15 +52,24 @@ struct Tally {
 
 impl Index {
     pub(crate) fn new<'a>(tools: impl Iterator<Item = Searchable<'a>>) -> Self {
-        let (mut profiles, mut postings) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let (mut profiles, mut holders, mut vocabulary) =
+            (Vec::new(), Vec::new(), Vocabulary::default());
         for (position, tool) in tools.enumerate() {
-            let (profile, terms) = Profile::with_terms(&tool);
+            let (profile, terms) = Profile::with_terms(&tool, &mut vocabulary);
             profiles.push(profile);
+            holders.resize_with(vocabulary.terms.len(), Vec::new);
             for (term, usage) in terms {
-                postings.entry(term).or_default().push((position, usage));
+                holders[term].push((position, usage));
             }
         }
-        Self { profiles, postings }
+        let postings = vocabulary
+            .terms
+            .into_iter()
+            .map(|(term, number)| (term, std::mem::take(&mut holders[number])));
+        Self {
+            profiles,
+            postings: postings.collect(),
+        }
     }
 
     /// The positions of the visible tools that match, best first. If the query has several wishes, they

@@ -1,12 +1,13 @@
 //! What the index keeps of one tool, and how well that suits a query.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::Searchable;
-use super::intent::{Intent, is_plain_verb};
+use super::intent::Intent;
 use super::query::Query;
-use super::thesaurus::{phrasal_verb, term};
-use super::words::{are_plural, fold, is_filler, split};
+use super::thesaurus::phrasal_verb;
+use super::vocabulary::Vocabulary;
+use super::words::{are_plural, fold, split};
 
 /// BM25's constants: how soon a repeated word stops counting, and how much length matters.
 const SATURATION: f32 = 1.5;
@@ -39,7 +40,10 @@ pub(super) struct Usage {
 }
 
 impl Profile {
-    pub(super) fn with_terms(tool: &Searchable<'_>) -> (Self, HashMap<String, Usage>) {
+    pub(super) fn with_terms(
+        tool: &Searchable<'_>,
+        vocabulary: &mut Vocabulary,
+    ) -> (Self, BTreeMap<usize, Usage>) {
         let (summary, details) = tool
             .description
             .split_once('\n')
@@ -71,13 +75,13 @@ impl Profile {
             details,
         ];
 
-        let mut terms = HashMap::<_, Usage>::new();
+        let mut terms = BTreeMap::<_, Usage>::new();
         let mut lengths = [0.0; FIELDS];
         for (field, text) in fields.into_iter().enumerate() {
-            for word in split(text).iter().filter(|word| !is_filler(word)) {
-                terms.entry(term(word)).or_default().is_in[field] = true;
+            vocabulary.each_word(text, |word| {
+                terms.entry(word.term).or_default().is_in[field] = true;
                 lengths[field] += 1.0;
-            }
+            });
         }
         // The last segment names the thing itself, and the others only say where it is.
         for (text, weight) in [
@@ -85,11 +89,11 @@ impl Profile {
             (&literals, 0.5),
             (last.unwrap_or(""), 1.0),
         ] {
-            for word in split(text) {
-                if !is_filler(&word) && !is_plain_verb(&word) {
-                    terms.entry(term(&word)).or_default().subject = weight;
+            vocabulary.each_word(text, |word| {
+                if !word.is_plain_verb {
+                    terms.entry(word.term).or_default().subject = weight;
                 }
-            }
+            });
         }
         let profile = Self {
             name: tool.name.to_owned(),
@@ -97,7 +101,7 @@ impl Profile {
             lengths,
             intent: Intent::of_tool(tool, summary, is_for_one),
             is_plural: !is_for_one && are_plural(&name),
-            // The weights are quarters, so their sum is exact in whatever order the map gives them.
+            // The weights are quarters, so their sum is exact in whatever order the terms were numbered.
             subject: terms.values().map(|usage| usage.subject).sum(),
         };
         (profile, terms)

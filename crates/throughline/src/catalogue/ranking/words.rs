@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use frostem::{Algorithm, Stemmer};
-use heck::ToSnakeCase;
+
+use crate::operation::names;
 
 /// Words that say nothing of what a tool is about.
 const FILLER: &str = "a about again all also am an and another any are as at be been being but by \
@@ -13,19 +14,25 @@ const FILLER: &str = "a about again all also am an and another any are as at be 
     s she should so some still t than that the their them there these they this those to up us ve \
     via want was we were what when where whether which who whose why will with would you your";
 
-/// Splits at punctuation and at changes of case, and gives the words in lower case.
+pub(super) fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|piece| !piece.is_empty())
+}
+
+/// The words of a text, in lower case.
 pub(super) fn split(text: &str) -> Vec<String> {
     // Without this, "PRs" and "URLs" would split before their last capital.
-    let text = text.split(|c: char| !c.is_alphanumeric()).map(|word| {
-        let acronym = word.strip_suffix('s');
-        let acronym = acronym.filter(|start| start.chars().all(char::is_uppercase));
-        acronym.map_or_else(|| word.to_snake_case(), |_| word.to_lowercase())
-    });
-    let mut words = Vec::new();
-    for snake in text.filter(|snake| !snake.is_empty()) {
-        words.extend(snake.split('_').map(str::to_owned));
-    }
-    words
+    let is_acronym = |piece: &str| {
+        piece
+            .strip_suffix('s')
+            .is_some_and(|start| start.chars().all(char::is_uppercase))
+    };
+    pieces(text)
+        .flat_map(|piece| match is_acronym(piece) {
+            true => vec![piece.to_lowercase()],
+            false => names::words(piece),
+        })
+        .collect()
 }
 
 pub(super) fn stem(word: &str) -> String {

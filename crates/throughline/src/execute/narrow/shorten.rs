@@ -25,22 +25,27 @@ pub(super) fn shorten(
     room: usize,
     budget: usize,
 ) -> Option<String> {
+    if skip == 0 && text.len() <= room {
+        return None;
+    }
     let is_container = matches!(
         Type::of(text.trim_ascii_start()),
         Type::Object | Type::Array
     );
-    let is_json = is_container && json::trimmed(text).is_some();
-    if is_json && (skip > 0 || text.len() > room) {
-        *text = json::without_spaces(text);
-    }
-    if skip == 0 && text.len() <= room {
+    let dense = is_container.then(|| json::without_spaces(text)).flatten();
+    let is_json = dense.is_some();
+    if let Some(dense) = dense
+        .as_deref()
+        .filter(|dense| skip == 0 && dense.len() <= room)
+    {
+        *text = dense.to_owned();
         return None;
     }
     let (cuts_bytes, fields_bytes) = (budget / 40 + 100, budget / 20);
     let room = room.saturating_sub(WORDS_BYTES + cuts_bytes + fields_bytes);
-    let mut part = match is_json {
-        true => Part::of_json(text, skip, room, budget),
-        false => Part::of_text(text, skip, room, budget),
+    let mut part = match dense {
+        Some(dense) => Part::of_json(&dense, skip, room, budget),
+        None => Part::of_text(text, skip, room, budget),
     };
     *text = std::mem::take(&mut part.text);
     if part.total == 0 && skip > 0 {

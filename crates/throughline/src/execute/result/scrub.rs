@@ -38,7 +38,7 @@ fn of_json(shaping: &Shaping, text: &str) -> Option<String> {
     let names = Names::of(&shaping.drop);
     // A message such as "token is missing" names the field and does no harm.
     let is_withheld = |text: &str| looks_like_record(text) && names.may_be_in(text);
-    Dropped(shaping.drop.0.iter().map(last_name).collect()).apply(chosen, &is_withheld)
+    Dropped(shaping.drop.0.iter().map(last_name).collect()).apply(chosen, Some(&is_withheld))
 }
 
 fn kept_and_messages(shaping: &Shaping, text: &str) -> Option<String> {

@@ -5,10 +5,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use crate::{
-    json::{self, Keeper},
-    plan::Shaping,
-};
+use crate::{json::Keeper, plan::Shaping};
 
 /// Shapes the values of one response, and notices if `keep` matches nothing in any of them.
 pub(super) struct Shaper<'a> {
@@ -56,7 +53,7 @@ impl<'a> Shaper<'a> {
     fn without_dropped(&self, text: Cow<'_, str>) -> Option<String> {
         match self.shaping.drop.is_empty() {
             true => Some(text.into_owned()),
-            false => (self.shaping.drop).apply(json::trimmed(&text)?, &|_| false),
+            false => (self.shaping.drop).apply(&text, None),
         }
     }
 

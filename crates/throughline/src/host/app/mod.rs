@@ -92,6 +92,24 @@ impl App {
         }
     }
 
+    /// Checks that the [audit trail](crate::Mcp::audit_ready) and the sign-in store work, for a readiness probe.
+    /// It may write to the store, so let a public route keep its answer for a moment.
+    ///
+    /// # Errors
+    ///
+    /// The name of the part that does not work, a colon, and the cause.
+    pub async fn ready(&self) -> Result<(), String> {
+        let server = self.endpoint().server.clone();
+        server
+            .audit_ready()
+            .await
+            .map_err(|cause| format!("the audit trail: {cause}"))?;
+        match &self.front {
+            Some(front) => front.ready().await,
+            None => Ok(()),
+        }
+    }
+
     /// As [`axum::Router::into_make_service`].
     #[must_use]
     pub fn into_make_service(self) -> IntoMakeService<Self> {

@@ -123,6 +123,7 @@ impl Mcp {
                 room: Room::new(limits.body_bytes_in_flight, lasting),
                 replay,
                 shadow,
+                tracer: self.tracer,
                 calls_in_flight: Quota::lasting(lasting, "calls", limits.calls_in_flight),
             },
             admission: Admission {

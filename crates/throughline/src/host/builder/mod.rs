@@ -18,6 +18,8 @@ mod reloading;
 #[cfg(feature = "remote")]
 mod remote;
 mod tools;
+#[cfg(feature = "opentelemetry")]
+mod traces;
 mod warnings;
 
 use std::{fmt, panic::Location, time::Duration};
@@ -25,7 +27,7 @@ use std::{fmt, panic::Location, time::Duration};
 use crate::{
     access::{Anonymous, Forwarding, Hides, Hiding, OAuth, Visibility},
     catalogue::CatalogueOptions,
-    execute::replay::Carriers,
+    execute::{Tracer, replay::Carriers},
     lasting::Lasting,
     limits::Limits,
     server::{Identity, Oversight, Querying},
@@ -73,6 +75,7 @@ pub struct Mcp {
     limits: Limits,
     tools: CatalogueOptions,
     oversight: Option<Oversight>,
+    tracer: Option<&'static dyn Tracer>,
     is_compact: bool,
     page_size: usize,
     is_strict: bool,
@@ -114,6 +117,7 @@ impl Mcp {
             limits: Limits::default(),
             tools: CatalogueOptions::default(),
             oversight: None,
+            tracer: None,
             is_compact: false,
             page_size: 1_000,
             is_strict: false,

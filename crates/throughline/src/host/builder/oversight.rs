@@ -48,7 +48,7 @@ impl Mcp {
     }
 
     /// Counts calls, their durations and their bytes in the recorder of the `metrics` crate, by MCP
-    /// method, tool and [outcome](crate::CallOutcome). Install the recorder first, so that it gets
+    /// method, tool and [outcome](crate::CallOutcome), and each API's failures. Install the recorder first, so that it gets
     /// their descriptions.
     #[cfg(feature = "metrics")]
     pub fn metrics(self) -> Self {

@@ -60,7 +60,7 @@ fn add_arguments(message: &mut String, tool: &Tool, arguments: &str, before: &st
         .iter()
         .filter(|(name, _)| is_own(name) || !is_added_by_client(name, &given))
     {
-        let value = legible(&json::without_spaces(value));
+        let value = legible(json::without_spaces(value).as_deref().unwrap_or(value));
         let _ = match value.char_indices().nth(SHOWN_CHARACTERS) {
             None => write!(message, "{before}{name}: {value}"),
             Some((end, _)) => {

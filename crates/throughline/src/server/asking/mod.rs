@@ -86,9 +86,10 @@ impl Call<'_> {
 
     /// The arguments in order of name and without white space, which a retry may change.
     fn sorted_arguments(&self) -> String {
-        let text = json::without_spaces(self.arguments.unwrap_or("{}"));
+        let text = self.arguments.unwrap_or("{}");
+        let text = json::without_spaces(text).unwrap_or(text.into());
         let Some(mut members) = json::members(&text) else {
-            return text;
+            return text.into_owned();
         };
         members.sort_by(|(a, _), (b, _)| a.cmp(b));
         json::object(members)

@@ -2,18 +2,24 @@
 
 use metrics::{Label, Unit, counter, describe_counter, describe_histogram, histogram};
 
-use super::CallRecord;
+use super::{CallOutcome, CallRecord};
 
 const CALLS: &str = "throughline_calls_total";
 const DURATION: &str = "throughline_call_duration_seconds";
 const ARGUMENT_BYTES: &str = "throughline_argument_bytes_total";
 const RESULT_BYTES: &str = "throughline_result_bytes_total";
 
+const API_FAILURES: &str = "throughline_api_failures_total";
+
 /// No tool can have this name.
 const UNKNOWN: &str = "(unknown)";
 
 pub(crate) fn describe() {
     describe_counter!(CALLS, "Calls, refused ones too.");
+    describe_counter!(
+        API_FAILURES,
+        "Calls to which an API gave no answer, or a 429 or 5xx."
+    );
     describe_histogram!(DURATION, Unit::Seconds, "How long calls took.");
     describe_counter!(ARGUMENT_BYTES, Unit::Bytes, "Bytes of calls' arguments.");
     describe_counter!(RESULT_BYTES, Unit::Bytes, "Bytes of calls' results.");
@@ -31,4 +37,13 @@ pub(crate) fn count(record: &CallRecord<'_>) {
     histogram!(DURATION, labels.iter()).record(record.duration);
     counter!(ARGUMENT_BYTES, labels.iter()).increment(arguments.len() as u64);
     counter!(RESULT_BYTES, labels.iter()).increment(record.result_bytes as u64);
+
+    let cause = match record.status {
+        Some(status) if status.is_server_error() || status == 429 => status.as_str().to_owned(),
+        None if record.outcome == CallOutcome::Failed => "no_answer".to_owned(),
+        _ => return,
+    };
+    if let Some(tool) = record.tool {
+        counter!(API_FAILURES, "api" => tool.api().unwrap_or("default").to_owned(), "cause" => cause).increment(1);
+    }
 }

@@ -125,6 +125,19 @@ impl Server {
         }
     }
 
+    /// Fails if the audit trail could not take a record.
+    pub(crate) async fn audit_ready(&self) -> Result<(), BoxError> {
+        for check in self
+            .oversight
+            .iter()
+            .flat_map(|oversight| &oversight.ready_checks)
+        {
+            let answer = within(deadline_after(self.limits.dry_run_time), pin!(check())).await;
+            answer.ok_or("there was no answer within `Limits::dry_run_time`")??;
+        }
+        Ok(())
+    }
+
     /// Refuses a request that may change something, unless its record can be kept.
     pub(super) async fn refuse_unrecorded(&self, call: Call<'_>) -> Option<Executed> {
         let Some(Method::Call(method)) = Method::of(call.request, call.context) else {
@@ -135,14 +148,9 @@ impl Server {
         if !oversight.early_hooks.is_empty() {
             recorder::announce(self, oversight, method, call);
         }
-        for check in &oversight.ready_checks {
-            let deadline = deadline_after(self.limits.dry_run_time);
-            let answer = within(deadline, pin!(check())).await;
-            let late = || Err("there was no answer within `Limits::dry_run_time`".into());
-            if let Err(cause) = answer.unwrap_or_else(late) {
-                tracing::error!("a call was refused, because it could not be recorded: {cause}");
-                return Some(Ending::Unrecorded.with_text(UNRECORDED));
-            }
+        if let Err(cause) = self.audit_ready().await {
+            tracing::error!("a call was refused, because it could not be recorded: {cause}");
+            return Some(Ending::Unrecorded.with_text(UNRECORDED));
         }
         call.context.mark(|marks| marks.is_write = true);
         None

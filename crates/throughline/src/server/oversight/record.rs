@@ -19,7 +19,7 @@ use crate::{
 /// argument and each request about a task are calls too.
 ///
 /// It serializes as an object with `time`, `subject`, `address`, `method`, `tool`, `outcome`, `status`,
-/// `duration_ms` and `may_have_written`. The arguments are left out. With
+/// `duration_ms` and `may_have_written`, and with `client_id` and `trace_id` where those are known. The arguments are left out. With
 /// [`Mcp::audit_before_writes`](crate::Mcp::audit_before_writes), both records of a write have one `write_id`.
 pub struct CallRecord<'a> {
     pub(super) time: SystemTime,
@@ -32,6 +32,7 @@ pub struct CallRecord<'a> {
     pub(super) outcome: CallOutcome,
     pub(super) status: Option<StatusCode>,
     pub(super) write_id: Option<u64>,
+    pub(super) trace_id: Option<u128>,
     pub(super) may_have_written: bool,
     pub(super) result_bytes: usize,
     pub(super) request: &'a Message<'a>,
@@ -55,7 +56,19 @@ impl CallRecord<'_> {
     /// Who called, if the gate said.
     #[must_use]
     pub fn subject(&self) -> Option<&str> {
-        (self.context.caller.principal.as_ref()).map(Principal::subject)
+        self.principal().map(Principal::subject)
+    }
+
+    /// All that the gate said of the caller, such as its claims and its client.
+    #[must_use]
+    pub fn principal(&self) -> Option<&Principal> {
+        self.context.caller.principal.as_ref()
+    }
+
+    /// The W3C trace that it belongs to, if it has a span in one or its client named one.
+    #[must_use]
+    pub fn trace_id(&self) -> Option<u128> {
+        self.trace_id
     }
 
     /// Whether the caller had no credentials, and was let in by [`Mcp::anonymous`](crate::Mcp::anonymous).
@@ -118,8 +131,16 @@ impl CallRecord<'_> {
 impl Serialize for CallRecord<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let time = humantime::format_rfc3339_millis(self.time.max(SystemTime::UNIX_EPOCH));
-        let mut record =
-            serializer.serialize_struct("CallRecord", 9 + usize::from(self.write_id.is_some()))?;
+        let client_id = self.principal().and_then(Principal::client_id);
+        let optional = [
+            client_id.is_some(),
+            self.trace_id.is_some(),
+            self.write_id.is_some(),
+        ];
+        let mut record = serializer.serialize_struct(
+            "CallRecord",
+            9 + optional.map(usize::from).iter().sum::<usize>(),
+        )?;
         record.serialize_field("time", &format_args!("{time}"))?;
         record.serialize_field("subject", &self.subject())?;
         record.serialize_field("address", &self.address())?;
@@ -129,6 +150,12 @@ impl Serialize for CallRecord<'_> {
         record.serialize_field("status", &self.status.map(|status| status.as_u16()))?;
         record.serialize_field("duration_ms", &(self.duration.as_micros() as f64 / 1e3))?;
         record.serialize_field("may_have_written", &self.may_have_written)?;
+        if let Some(id) = client_id {
+            record.serialize_field("client_id", id)?;
+        }
+        if let Some(id) = self.trace_id {
+            record.serialize_field("trace_id", &format_args!("{id:032x}"))?;
+        }
         if let Some(id) = self.write_id {
             record.serialize_field("write_id", &format_args!("{id:016x}"))?;
         }

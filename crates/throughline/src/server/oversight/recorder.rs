@@ -165,6 +165,9 @@ impl Drop for Recorder<'_> {
                 _ => None,
             },
             write_id: marks.write_id,
+            trace_id: marks
+                .trace_id
+                .or_else(|| self.server.inherited_trace_id(self.request, self.context)),
             may_have_written: marks.is_write && outcome != CallOutcome::Invalid,
             result_bytes: self.result_bytes,
             request: self.request,
@@ -193,6 +196,7 @@ pub(super) fn announce(server: &Server, oversight: &Oversight, method: CallMetho
         outcome: CallOutcome::Sending,
         status: None,
         write_id,
+        trace_id: server.inherited_trace_id(request, context),
         may_have_written: true,
         result_bytes: 0,
         request,

@@ -262,7 +262,7 @@ impl Batch<'_> {
         for note in about_outcome.chain(of_fields) {
             notes.extend((notes.len() < 5 && !notes.contains(&note)).then_some(note));
         }
-        json::trimmed(&text).map_or_else(|| json::quote(&text), json::without_spaces)
+        json::without_spaces(&text).map_or_else(|| json::quote(&text), String::from)
     }
 
     fn report(

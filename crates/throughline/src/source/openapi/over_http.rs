@@ -51,6 +51,16 @@ impl OpenApiTools {
         self
     }
 
+    /// Sends the [subject](crate::Principal::subject) of each caller in this header, for an API whose callers share
+    /// one credential. No argument or client can set it. Spaces, `%` and all that is not printable ASCII are
+    /// percent-encoded.
+    ///
+    /// Behind a gate, the call of someone with no subject is refused. With no gate, the header is left out.
+    pub fn subject_header(mut self, name: HeaderName) -> Self {
+        self.upstream.subject_header = Some(name);
+        self
+    }
+
     /// As [`Mcp::idempotency_keys`](crate::Mcp::idempotency_keys), for this API alone.
     pub fn idempotency_keys(mut self, adds_keys: bool) -> Self {
         self.upstream.adds_idempotency_keys = Some(adds_keys);

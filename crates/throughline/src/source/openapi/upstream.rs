@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use http::{HeaderMap, HeaderName, HeaderValue, header::COOKIE};
+use http::{
+    HeaderMap, HeaderName, HeaderValue,
+    header::{AUTHORIZATION, COOKIE},
+};
 use throughline_base::Network;
 use url::Url;
 
@@ -32,6 +35,7 @@ pub(super) struct UpstreamSettings {
     pub(super) headers: HeaderMap,
     pub(super) query: BTreeMap<String, QueryValue>,
     pub(super) forwarded: Vec<HeaderName>,
+    pub(super) subject_header: Option<HeaderName>,
     pub(super) adds_idempotency_keys: Option<bool>,
     pub(super) network: Arc<Network>,
     pub(super) oauth: Option<Arc<UpstreamOAuth>>,
@@ -64,6 +68,19 @@ impl UpstreamSettings {
                 "`{name}` cannot be forwarded: it describes the MCP message, not the caller"
             ));
         }
+        if let Some(name) = &self.subject_header
+            && (headers::is_framing(name)
+                || [AUTHORIZATION, COOKIE].contains(name)
+                || self
+                    .headers
+                    .keys()
+                    .chain(&self.forwarded)
+                    .any(|other| headers::are_alike(other, name)))
+        {
+            return Err(format!(
+                "`subject_header`: `{name}` has another use already; name a header of its own, such as X-User"
+            ));
+        }
         if !self.name.as_deref().is_none_or(is_api_name) {
             return Err(format!(
                 "an API's name begins its tools' names, so it must start with a letter, and have at most {LONGEST_NAME} letters, digits, `_` or `-`"
@@ -88,7 +105,7 @@ impl UpstreamSettings {
         if !self.is_remote {
             return Err("OAuth tokens are for another server; set a base URL".into());
         }
-        if self.is_same_resource || self.headers.contains_key(http::header::AUTHORIZATION) {
+        if self.is_same_resource || self.headers.contains_key(AUTHORIZATION) {
             return Err("the API cannot receive both an OAuth token and another `Authorization`; remove `oauth`, or else `same_resource` and that header".into());
         }
         self.oauth_problem.clone().map_or(Ok(()), Err)
@@ -110,6 +127,7 @@ impl UpstreamSettings {
             summary: document.summary(),
             origin_by_document: home.filter(|_| self.base.is_none()).map(str::to_owned),
             forwarded,
+            subject_header: self.subject_header.clone(),
             adds_idempotency_keys: self.adds_idempotency_keys,
             calls_in_flight: self.share_of_calls.clone(),
         }
@@ -209,6 +227,7 @@ impl UpstreamSettings {
                 self.headers
                     .keys()
                     .chain(forwarded)
+                    .chain(&self.subject_header)
                     .any(|header| headers::are_alike(header, &name))
             }),
         }

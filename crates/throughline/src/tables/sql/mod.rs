@@ -225,11 +225,9 @@ impl Inner {
         )?;
 
         let mut prepared = connection.prepare(&statement.text)?;
-        let columns: Vec<_> = prepared
-            .column_names()
-            .into_iter()
-            .map(String::from)
-            .collect();
+        let columns = (0..prepared.column_count())
+            .map(|index| prepared.column_name(index).map(String::from))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut bytes: usize = columns.iter().map(String::len).sum();
         let (mut selection, mut rows) = (
             Selection {
@@ -265,9 +263,9 @@ impl Inner {
                 let is_nested = text.starts_with(['[', '{'])
                     && !self.lookalikes.contains(&*text)
                     && !json::nests_deeper_than(&text, self.limits.json_depth / 2);
-                json::trimmed(&text)
+                json::without_spaces(&text)
                     .filter(|_| is_nested)
-                    .map_or_else(|| json::quote(&text), json::without_spaces)
+                    .map_or_else(|| json::quote(&text), String::from)
             }
         }
     }
