@@ -50,8 +50,9 @@ services:
         && exec node_modules/.bin/mcp-inspector --web --config /tmp/inspector.json
     environment:
       # A published port arrives on the container's own interface. Inspector can start programs,
-      # so keep the port below on loopback.
+      # so keep the ports below on loopback.
       HOST: 0.0.0.0
       DANGEROUSLY_BIND_ALL_INTERFACES: "true"
       MCP_AUTO_OPEN_ENABLED: "false"
-    ports: ["127.0.0.1:6274:6274"]
+    # Its page, the sandbox of views, and the origin of views that ask for one of their own.
+    ports: ["127.0.0.1:6274:6274", "127.0.0.1:6275:6275", "127.0.0.1:6278:6278"]

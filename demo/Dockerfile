@@ -18,8 +18,8 @@ COPY --from=build \
     /src/target/release/chat-room \
     /src/target/release/booking-notes \
     /usr/local/bin/
-# chat-room reads the SignalR client from the folder that it was built in.
-COPY --from=chat-client /client/node_modules/@microsoft /src/examples/chat-room/node_modules/@microsoft
+COPY --from=chat-client /client/node_modules/@microsoft/signalr/dist/browser/signalr.min.js /usr/local/share/
+ENV SIGNALR_CLIENT=/usr/local/share/signalr.min.js
 # Inside the container. Compose publishes the ports on loopback only.
 ENV HOST=0.0.0.0
 USER nobody

@@ -10,6 +10,8 @@ import { fileURLToPath } from "node:url";
 
 const DEMO = fileURLToPath(new URL(".", import.meta.url));
 const INSPECTOR = join(DEMO, "node_modules/@modelcontextprotocol/inspector/clients/launcher/build/index.js");
+const CHAT = join(DEMO, "../examples/chat-room");
+const SIGNALR_CLIENT = join(CHAT, "node_modules/@microsoft/signalr/dist/browser/signalr.min.js");
 const HOST = "127.0.0.1";
 const SAMPLES = {
   "todo-api": portSetting("TODO_PORT", "5080"),
@@ -88,8 +90,9 @@ async function main() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major * 100 + minor < 2219) throw new Error(`Inspector needs Node.js 22.19 or later, not ${process.version}.`);
   await checkPorts();
-  for (const cwd of [DEMO, join(DEMO, "../examples/chat-room")]) {
-    if (!existsSync(join(cwd, "node_modules"))) execSync("npm ci", { cwd, stdio: "inherit" });
+  for (const [cwd, needed] of [[DEMO, INSPECTOR], [CHAT, SIGNALR_CLIENT]]) {
+    // npm writes the hidden file last, so an installation that was interrupted lacks it.
+    if (![needed, join(cwd, "node_modules/.package-lock.json")].every(existsSync)) execSync("npm ci", { cwd, stdio: "inherit" });
   }
   const programs = process.env.SAMPLES_DIR ?? build();
 
@@ -98,7 +101,7 @@ async function main() {
   process.on("exit", () => rmSync(folder, { recursive: true }));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop());
 
-  for (const [name, { port }] of Object.entries(SAMPLES)) run(name, [join(programs, name)], { PORT: port }).then(() => stop());
+  for (const [name, { port }] of Object.entries(SAMPLES)) run(name, [join(programs, name)], { PORT: port, SIGNALR_CLIENT }).then(() => stop());
   await run("Signing in", [
     process.execPath,
     join(DEMO, "sign-in.mjs"),

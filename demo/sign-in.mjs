@@ -43,7 +43,8 @@ try {
   const mcpServers = {};
   for (const [name, url] of samples) {
     await waitFor(url);
-    const connection = { type: "streamable-http", url };
+    // Inspector would otherwise use the older protocol, which has no tasks.
+    const connection = { type: "streamable-http", url, protocolEra: "modern" };
     mcpServers[`${name}-anonymous`] = connection;
     for (const [label, username] of Object.entries(ACCOUNTS)) {
       const headers = { Authorization: `Bearer ${await tokenFor(url, username)}` };

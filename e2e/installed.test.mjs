@@ -21,9 +21,10 @@ const packages = (pattern) => globSync(join(home, "dist", pattern));
 
 // This folder is the whole of PATH, so it is sure that no Rust is there.
 mkdirSync(join(home, "tools"));
-for (const name of ["sh", "tar", "gzip", "node", "npm", "npx", "python3", "uv", "uvx"]) {
+for (const name of ["sh", "tar", "gzip", "node", "npm", "npx", "uv", "uvx"]) {
   symlinkSync(execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim(), join(home, "tools", name));
 }
+symlinkSync(execFileSync("python3", ["-c", "import sys; print(sys.executable, end='')"], { encoding: "utf8" }), join(home, "tools", "python3"));
 const env = { HOME: home, PATH: join(home, "tools"), UV_OFFLINE: "1", UV_TOOL_BIN_DIR: join(home, "uv"), npm_config_prefix: join(home, "npm") };
 
 const manual = readFileSync(join(ROOT, "docs", "program.md"), "utf8");

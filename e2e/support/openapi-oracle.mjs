@@ -47,6 +47,7 @@ export function sample(schema) {
     case "object": {
       const fields = Object.entries(schema.properties ?? {}).map(([name, field]) => [name, sample(field)]);
       const value = Object.fromEntries(fields);
+      if (schema.properties?.from?.properties?.tool) delete value.from;
       return "base64" in value && "filename" in value ? { filename: `f${counter++}`, base64: "AP8=" } : value;
     }
     case "array":

@@ -19,9 +19,9 @@ after(() => browser.close());
  * Starts a server, has an agent write some messages as root, and signs in on the page.
  * @param {import("node:test").TestContext} t
  * @param {string} user
- * @param {{ messages?: number, device?: import("playwright-core").BrowserContextOptions }} [options]
+ * @param {{ messages?: number, device?: import("playwright-core").BrowserContextOptions, prepare?: (page: import("playwright-core").Page) => Promise<unknown> }} [options]
  */
-async function openRoom(t, user, { messages = 0, device } = {}) {
+async function openRoom(t, user, { messages = 0, device, prepare } = {}) {
   let server = await startServer("chat-room", { env: { JWT_SECRET: SECRET } });
   t.after(() => server.stop("SIGKILL"));
   const agent = await connect(t, `${server.url}/mcp`, { token: await signIn(server.url, "root") });
@@ -70,6 +70,7 @@ async function openRoom(t, user, { messages = 0, device } = {}) {
       await room.becomes("Live");
     },
   };
+  await prepare?.(page);
   await page.goto(server.url);
   await room.becomes("Live");
   // The page draws the messages anew once it has connected as the user.
@@ -133,6 +134,57 @@ it("a double click deletes one message", async (t) => {
   assert.deepEqual((await page.locator("li .text").allTextContents()).slice(-3), ["Message 28", "Message 29", "Done"]);
 });
 
+it("two taps on Delete, 400 ms apart, delete one message, and a later tap deletes the next", async (t) => {
+  const { page, deletes, agentSays } = await openRoom(t, "root", { messages: 30, device: PHONE });
+  // With the page's clock stopped, a slow machine cannot stretch the pause.
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await deletes.last().tap();
+  await page.getByText("Message 30").waitFor({ state: "detached" });
+  await page.clock.runFor(400);
+  await deletes.last().dispatchEvent("click", { detail: 1 });
+  await agentSays("Done");
+  assert.deepEqual((await page.locator("li .text").allTextContents()).slice(-2), ["Message 29", "Done"]);
+  await page.clock.runFor(600);
+  await deletes.last().dispatchEvent("click", { detail: 1 });
+  await page.getByText("Done").waitFor({ state: "detached" });
+});
+
+it("a user who cannot delete can scroll the room by keyboard", async (t) => {
+  const { page, box, scroll, focused } = await openRoom(t, "alice", { messages: 30 });
+  await box.press("Shift+Tab");
+  assert.equal(await focused(), "main");
+  await page.keyboard.press("Home");
+  await until("the start to show", async () => (await scroll()).top === 0);
+});
+
+for (const hasArrived of [true, false]) {
+  it(`if the connection drops ${hasArrived ? "after" : "before"} the server gets a message, the box shows whether to send it again`, async (t) => {
+    /** @param {import("playwright-core").Page} page */
+    const prepare = (page) =>
+      page.routeWebSocket(/hubs/, (browser) => {
+        const server = browser.connectToServer();
+        browser.onMessage((frame) => (!hasArrived && frame.includes("Hello") ? browser.close() : server.send(frame)));
+        server.onMessage((frame) => (frame.includes("Hello") && frame.includes('"target":"message"') ? browser.close() : browser.send(frame)));
+      });
+    const { page, box, press, becomes } = await openRoom(t, "alice", { messages: 1, prepare });
+    await box.fill("Hello");
+    await press("Send");
+    await becomes("Reconnecting");
+    await becomes("Live");
+    assert.deepEqual([await page.locator("li.mine").count(), await box.inputValue()], hasArrived ? [1, ""] : [0, "Hello"]);
+  });
+}
+
+it("without its client, the page says where the server looks for it", async (t) => {
+  const server = await startServer("chat-room", { env: { SIGNALR_CLIENT: "/nowhere/signalr.min.js" } });
+  t.after(() => server.stop());
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  await page.goto(server.url);
+  assert.match(await page.getByRole("alert").innerText(), /at \/nowhere\/signalr.min.js\. .* set SIGNALR_CLIENT/);
+});
+
 it("new messages stay in sight under a banner", async (t) => {
   const { box, press, banner, agentSays, scroll } = await openRoom(t, "alice", { messages: 30 });
   await box.fill(" ");
@@ -153,12 +205,14 @@ it("a reader who has scrolled up is moved only by what they send from this page"
 });
 
 it("a draft outlasts its session for its author, and for nobody else", async (t) => {
-  const { box, banner, enter, stop, start } = await openRoom(t, "alice");
+  const { page, box, banner, enter, stop, start } = await openRoom(t, "alice");
   await box.fill("Private");
   for (const [user, expected] of [["alice", "Private"], ["root", ""]]) {
     await stop();
     await start(`a new key before ${user} signs in`);
     assert.equal(await banner.innerText(), "Your session has ended. Sign in again.");
+    await page.keyboard.type("the rest of a sentence");
+    assert.equal(await page.getByLabel("User name").inputValue(), "");
     await enter(user);
     assert.equal(await box.inputValue(), expected);
   }

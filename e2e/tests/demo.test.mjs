@@ -1,7 +1,7 @@
 // Runs the demo script, and reads each of its connections with Inspector's command line. An upload and a view use Inspector's page.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
@@ -12,7 +12,6 @@ import { ROOT, binary, chromium } from "../support/programs.mjs";
 import { freePort, startProcess } from "../support/servers.mjs";
 import { TOOLS } from "../support/tool-lists.mjs";
 
-const SCRIPT = join(ROOT, "demo", "run.mjs");
 const INSPECTOR = join(ROOT, "demo", "node_modules", ".bin", "mcp-inspector");
 const CALLERS = /** @type {const} */ ([
   ["anonymous", "anonymous"],
@@ -23,6 +22,14 @@ const CALLERS = /** @type {const} */ ([
 const [program] = ["todo-api", "book-catalog", "chat-room", "booking-notes"].map(binary);
 // Keeps Inspector away from the developer's own settings and keychain.
 const isolated = { HOME: mkdtempSync(join(tmpdir(), "inspector-")), MCP_INSPECTOR_SECRET_STORE: "memory" };
+
+// The script runs in a second checkout, as it does when the samples were built elsewhere.
+const checkout = join(isolated.HOME, "checkout");
+const SCRIPT = join(checkout, "demo", "run.mjs");
+const [MODULES, BUNDLE] = ["examples/chat-room/node_modules", "@microsoft/signalr/dist/browser/signalr.min.js"];
+for (const path of ["demo/run.mjs", "demo/sign-in.mjs", `${MODULES}/.package-lock.json`, `${MODULES}/${BUNDLE}`]) cpSync(join(ROOT, path), join(checkout, path));
+symlinkSync(join(ROOT, "demo", "node_modules"), join(checkout, "demo", "node_modules"));
+appendFileSync(join(checkout, MODULES, BUNDLE), "\ndocument.title = 'The second checkout';");
 
 async function freePorts() {
   /** @type {Record<string, string>} */
@@ -67,15 +74,28 @@ test("a port that cannot be used stops the script, which names the variable to s
   }
 });
 
+/** @param {import("node:test").TestContext} t */
+async function newPage(t) {
+  const browser = await playwright.launch({ executablePath: chromium(), timeout: 180_000 });
+  t.after(() => browser.close());
+  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
+  page.setDefaultTimeout(60_000);
+  return page;
+}
+
+test("the chat page takes its client from the script's checkout", async (t) => {
+  const page = await newPage(t);
+  await page.goto(`http://127.0.0.1:${ports.CHAT_PORT}`);
+  await page.getByRole("status").getByText("Live").waitFor();
+  assert.equal(await page.title(), "The second checkout");
+});
+
 /**
  * Inspector's page, connected to the to-do sample as alice.
  * @param {import("node:test").TestContext} t
  */
 async function openAsAlice(t) {
-  const browser = await playwright.launch({ executablePath: chromium(), timeout: 180_000 });
-  t.after(() => browser.close());
-  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
-  page.setDefaultTimeout(60_000);
+  const page = await newPage(t);
   await page.goto(demo.output().match(new RegExp(`http://\\S+:${ports.CLIENT_PORT}\\S*`))?.[0] ?? assert.fail(demo.output()));
   await page.getByLabel('Connect or disconnect "todo-alice-user"').dispatchEvent("click");
   return page;
@@ -116,11 +136,29 @@ test("Inspector shows the list in its view, where a checkbox changes an item", a
   await page.getByRole("button", { name: "Open App" }).click();
   // The view is in a frame of its own, inside Inspector's sandbox.
   const box = page.frameLocator("iframe").frameLocator("iframe").getByRole("checkbox", { name: title });
-  await box.check();
+  await box.click();
   for (let tries = 0; !(await call(client, "todos_get", { id })).completed; tries++) {
     assert.ok(tries < 300, "The item was not changed.");
     await page.waitForTimeout(100);
   }
+  assert.equal(await box.evaluate((box) => box.ownerDocument.documentElement.style.colorScheme), "light");
+});
+
+test("in Inspector, the export is a task that ends with the checklist", async (t) => {
+  const todos = `http://127.0.0.1:${ports.TODO_PORT}`;
+  await call(await connect(t, `${todos}/mcp`, { token: await signIn(todos, "alice") }), "todos_create", { title: "Pack the tent" });
+  const page = await openAsAlice(t);
+  await page.getByText("Tools", { exact: true }).first().click();
+  await page.getByText("todos_export", { exact: true }).click();
+  await page.getByRole("button", { name: "Execute Tool" }).click();
+  await page.getByText(/\[ \] Pack the tent/).first().waitFor();
+});
+
+test("an installation that was interrupted is made again", async () => {
+  rmSync(join(checkout, MODULES, ".package-lock.json"));
+  writeFileSync(join(checkout, "npm"), '#!/bin/sh\necho "npm $1 in $PWD"; exit 1', { mode: 0o755 });
+  const env = { ...process.env, ...settings, ...(await freePorts()), PATH: `${checkout}:${process.env.PATH}` };
+  await assert.rejects(promisify(execFile)(SCRIPT, { env, timeout: 120_000 }), { stdout: /^npm ci in .*chat-room$/m });
 });
 
 test("Ctrl-C stops everything, and removes the tokens", async () => {

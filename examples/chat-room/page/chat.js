@@ -6,11 +6,15 @@ const signalR = Reflect.get(globalThis, "signalR");
 const LONGEST_MESSAGE = 2000;
 const RETRY_MS = 2000;
 const PATIENCE_MS = 5000;
+const SECOND_TAP_MS = 800;
 const UNREACHABLE = "The server cannot be reached. Try again when the room is live.";
 const SLOW = "The server has not answered yet. Still waiting.";
 
 /** @type {import("@microsoft/signalr").HubConnection} */
 let connection;
+let isReconnecting = false;
+/** @type {{ text: string, earlier: unknown[] } | undefined} The last message that was sent, until the server is seen to have it. */
+let unconfirmed;
 
 /** Replaces the connection, since a connection's user never changes, and keeps it open. */
 async function connect() {
@@ -32,6 +36,9 @@ async function connect() {
     await current.invoke("WhoAmI");
     view.list.classList.toggle("can-delete", await current.invoke("CanDelete"));
     view.replaceMessages(await current.invoke("GetRecentMessages"));
+    // The connection may have dropped after the server got a message, and before it said so.
+    if (unconfirmed && view.myIdsOf(unconfirmed.text).some((id) => !unconfirmed?.earlier.includes(id))) confirmSent();
+    isReconnecting = false;
     view.showStatus("Live");
     view.withdraw(UNREACHABLE);
   } catch (error) {
@@ -43,6 +50,7 @@ async function connect() {
 
 function reconnectSoon() {
   const lost = connection;
+  isReconnecting = true;
   view.showStatus("Reconnecting");
   setTimeout(() => connection === lost && connect(), RETRY_MS);
 }
@@ -54,6 +62,8 @@ function endSession(reason = "Your session has ended. Sign in again.") {
   sessionStorage.removeItem("token");
   view.showUser(null);
   view.report(reason);
+  // The user may be in the middle of a sentence, whose rest must not go into a field.
+  view.banner.focus();
   view.showStatus("Connecting");
   connect();
 }
@@ -111,6 +121,7 @@ async function signIn(event) {
 function signOut() {
   view.draft.value = "";
   endSession("");
+  view.find("#username", HTMLInputElement).focus();
 }
 
 /** @param {SubmitEvent} event */
@@ -125,21 +136,27 @@ async function send(event) {
     const [most, given] = [LONGEST_MESSAGE, length].map((count) => count.toLocaleString("en"));
     return view.report(`A message has at most ${most} characters. This one has ${given}.`);
   }
+  if (isReconnecting) return view.report(UNREACHABLE);
+  unconfirmed = { text, earlier: view.myIdsOf(text) };
   // The text stays in the box until the server has it, and more may be typed meanwhile.
   const button = view.find("#send", HTMLButtonElement);
   button.disabled = true;
-  if (await call("SendMessage", text)) {
-    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
-    view.scrollToEnd();
-  }
+  if (await call("SendMessage", text)) confirmSent();
   button.disabled = false;
+}
+
+function confirmSent() {
+  const { draft } = view;
+  if (unconfirmed && draft.value.startsWith(unconfirmed.text)) draft.value = draft.value.slice(unconfirmed.text.length);
+  unconfirmed = undefined;
+  view.scrollToEnd();
 }
 
 /** @param {MouseEvent} event */
 async function deleteMessage({ target, detail: clicks }) {
   const item = target instanceof Element && target.closest(".delete")?.closest("li");
-  // The second click of a double click lands on the message that has slid under the pointer.
-  if (!item || clicks > 1) return;
+  // A second click or tap lands on the message that has slid under the pointer. A key press counts no click.
+  if (!item || clicks > 1 || (clicks === 1 && performance.now() - view.lastRemoval < SECOND_TAP_MS)) return;
   const id = Number(item.dataset.id);
   // A message that the server no longer kept is an error there, but leaves the page all the same.
   if (!(await call("DeleteMessage", id)) && !view.itemOf(id)) view.report("");
@@ -155,5 +172,5 @@ if (signalR) {
 } else {
   view.showStatus("Not connected");
   view.signInForm.hidden = true;
-  view.report("The SignalR client is not installed. Run “npm install” in examples/chat-room, then reload this page.");
+  view.report(await (await fetch("/signalr.js")).text());
 }

@@ -20,12 +20,14 @@ export const draft = find("#text", HTMLInputElement);
 export const signInForm = find("#sign-in", HTMLFormElement);
 export const composeForm = find("#compose", HTMLFormElement);
 const scroller = find("main", HTMLElement);
-const banner = find("#problem", HTMLElement);
+export const banner = find("#problem", HTMLElement);
 
 /** @type {string | null} */
 let me = null;
 let draftOwner = "";
 let previousEnd = 0;
+/** When a message last left the list, so that others slid into its place. */
+export let lastRemoval = -Infinity;
 
 /** @param {string} problem An empty one hides the banner. */
 export function report(problem) {
@@ -57,7 +59,7 @@ export function showUser(name) {
   signInForm.hidden = name !== null;
   list.classList.remove("can-delete");
   for (const item of list.querySelectorAll("li")) item.classList.toggle("mine", item.dataset.user === me);
-  (name === null ? find("#username", HTMLInputElement) : draft).focus();
+  if (name !== null) draft.focus();
 }
 
 export function scrollToEnd() {
@@ -90,6 +92,10 @@ function newItem({ id, user, text }) {
 /** @param {number} id */
 export const itemOf = (id) => list.querySelector(`[data-id="${Number(id)}"]`);
 
+/** @param {string} text */
+export const myIdsOf = (text) =>
+  [...list.querySelectorAll("li")].filter((item) => item.dataset.user === me && item.querySelector(".text")?.textContent === text).map((item) => item.dataset.id);
+
 /** @param {Message} message */
 export function addMessage(message) {
   if (!itemOf(message.id)) list.append(newItem(message));
@@ -112,5 +118,6 @@ export function removeMessage(id) {
     (neighbour instanceof HTMLElement ? neighbour : draft).focus({ preventScroll: true });
   }
   item?.remove();
+  lastRemoval = performance.now();
   follow();
 }

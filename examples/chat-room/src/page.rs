@@ -5,23 +5,27 @@ use std::path::Path;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
-use axum::response::{Html, IntoResponse};
+use axum::response::Html;
 use axum::routing::get;
 
 const BUNDLE: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/node_modules/@microsoft/signalr/dist/browser/signalr.min.js"
 );
-const NO_BUNDLE: &str = concat!(
-    "The page needs the SignalR client. Run: npm install --prefix ",
-    env!("CARGO_MANIFEST_DIR")
-);
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 
 pub(crate) fn routes() -> Router {
-    if !Path::new(BUNDLE).exists() {
-        eprintln!("{NO_BUNDLE}");
+    let path = crate::setting("SIGNALR_CLIENT").unwrap_or(BUNDLE.into());
+    let advice = format!(
+        "The page needs the SignalR client at {path}. Run `npm install` in examples/chat-room, or set SIGNALR_CLIENT to a copy of that file."
+    );
+    if !Path::new(&path).exists() {
+        eprintln!("{advice}");
     }
+    let bundle = async move || match tokio::fs::read(path).await {
+        Ok(bundle) => Ok(([(CONTENT_TYPE, JAVASCRIPT)], bundle)),
+        Err(_) => Err((StatusCode::NOT_FOUND, advice)),
+    };
     let policy = [(CONTENT_SECURITY_POLICY, "default-src 'self'; img-src data:")];
     Router::new()
         .route("/", get((policy, Html(include_str!("../page/index.html")))))
@@ -47,11 +51,4 @@ pub(crate) fn routes() -> Router {
             )),
         )
         .route("/signalr.js", get(bundle))
-}
-
-async fn bundle() -> impl IntoResponse {
-    match tokio::fs::read(BUNDLE).await {
-        Ok(bundle) => Ok(([(CONTENT_TYPE, JAVASCRIPT)], bundle)),
-        Err(_) => Err((StatusCode::NOT_FOUND, NO_BUNDLE)),
-    }
 }

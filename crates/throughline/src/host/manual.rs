@@ -25,6 +25,7 @@ pages! {
     openapi: "docs/openapi.md",
     callers: "docs/callers.md",
     program: "docs/program.md",
+    frameworks: "docs/frameworks.md",
     access: "docs/access.md",
     asking: "docs/asking.md",
     resources_and_prompts: "docs/resources-and-prompts.md",

@@ -40,7 +40,7 @@ pub(super) fn discover(handlers: &[RoutedHandler], findings: &mut Findings) {
         .map(|annotation| (annotation.place, annotation.function))
         .collect();
     findings.warnings.extend(unrouted.into_iter().map(|(place, function)| {
-        format!("{place}: `{function}` is marked as a tool but not routed; route it with `throughline::routing` on a `throughline::Router`")
+        format!("{place}: `{function}` is marked as a tool but not routed; route it with `throughline::routing` on a `throughline::Router`. `into_axum()` loses the tools, so give another crate's method to `layer_with`, and a framework's own router to `Mcp::application`")
     }));
 }
 

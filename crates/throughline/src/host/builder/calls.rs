@@ -13,6 +13,22 @@ use super::Mcp;
 use crate::{access::copy_extension, operation::headers, source::application::BoxService};
 
 impl Mcp {
+    /// Serves calls and ordinary requests with the router that a framework has finished, with all its layers.
+    ///
+    /// The router that was given to [`new`](Self::new) then only describes the tools. Its layers apply to the gate
+    /// and to listings, and not to calls. Each of its tools must have the same route in `finished`.
+    pub fn application(mut self, finished: axum::Router) -> Self {
+        let finished = finished.with_state(());
+        self.problems.extend(self.router.tools_missing_from(&finished).map(|tool| {
+            format!(
+                "{}: the application has no route `{}`; write it as the framework does, with its prefix, its parameters' names and any final slash",
+                tool.annotation.place, tool.path
+            )
+        }));
+        self.router.real = finished;
+        self
+    }
+
     /// Copies a header of the MCP request to the gate and to every call, as `Authorization` and
     /// W3C trace context are by default. No argument can then set it.
     ///

@@ -41,15 +41,12 @@ pub(super) async fn execute(
         sources.push(source.to_owned());
         File::default()
     });
-    if let Some(body) = call
-        .tool
-        .plan
-        .request
-        .binary_body()
-        .filter(|body| lacks_body(call.tool, body, arguments) && emptied.is_none())
+    let body = call.tool.plan.request.binary_body();
+    if let Some(body) =
+        body.filter(|body| emptied.is_none() && has_neither_or_both(call.tool, body, arguments))
     {
         return Ok(Ending::Unsent.with_text(format!(
-            "Give `{body}`, or `from` in its place. Nothing was sent."
+            "Give either `{body}`, or `from` in its place. Nothing was sent."
         )));
     }
     let Some(emptied) = emptied else {
@@ -98,15 +95,15 @@ pub(super) async fn execute(
 }
 
 /// The listing does not require a binary body, since `from` can take its place.
-fn lacks_body(tool: &Tool, body: &str, arguments: &str) -> bool {
-    let is_given =
-        json::members(arguments).is_none_or(|given| json::member(&given, body).is_some());
-    !is_given
-        && tool
-            .plan
-            .request
-            .field(body)
-            .is_some_and(|field| field.is_required())
+fn has_neither_or_both(tool: &Tool, body: &str, arguments: &str) -> bool {
+    let plan = &tool.plan.request;
+    json::members(arguments).is_some_and(|given| match json::member(&given, body) {
+        Some(_) => {
+            plan.field("from").is_none()
+                && json::member(&given, "from").is_some_and(|source| source != "null")
+        }
+        None => plan.field(body).is_some_and(|field| field.is_required()),
+    })
 }
 
 pub(super) fn emptied(tool: &Tool, arguments: &str) -> Option<String> {

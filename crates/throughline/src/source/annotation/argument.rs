@@ -63,7 +63,8 @@ pub enum InputKind {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot take its arguments through `{Self}`",
     label = "not a known input",
-    note = "name one of `Path<T>`, `Query<T>`, `Json<T>`, `Form<T>`, `MultipartForm<T>`, `String` or `Bytes`"
+    note = "name one of `axum::Json<T>`, `axum::Form<T>`, `axum::extract::Path<T>`, `axum::extract::Query<T>`, `MultipartForm<T>`, `String` or `Bytes`",
+    note = "another crate's extractor of the same name is a different type, so write axum's path in full"
 )]
 pub trait Input {
     type Value;

@@ -123,6 +123,7 @@ impl<T> Known<T> {
     message = "`{Self}` is an input of this tool, so it needs a schema",
     label = "no schema for this argument",
     note = "`{Self}` must derive `JsonSchema` from schemars 1; a derive from schemars 0.8 or 0.9 does not count, so upgrade that dependency",
+    note = "for a type of another crate, derive it on a struct of your own with the same fields, and name that as in `#[mcp(like = axum::Json<Yours>)]`",
     note = "or take the schema from a utoipa or aide document with `#[mcp_tool(openapi)]`, or hide the argument with `#[mcp_ignore]`"
 )]
 pub trait HasSchema {
@@ -141,7 +142,7 @@ pub struct UnknownBody<T>(PhantomData<T>);
 #[diagnostic::on_unimplemented(
     message = "`{Self}` reads the request body, but the tool cannot tell what to send it",
     label = "unknown body extractor",
-    note = "say what it reads, as in `#[mcp(like = Json<T>)]` or `#[mcp(like = MultipartForm<T>)]`, or implement `throughline::ToolInput` for it",
+    note = "say what it reads, as in `#[mcp(like = axum::Json<T>)]` or `#[mcp(like = MultipartForm<T>)]`, or implement `throughline::ToolInput` for it",
     note = "to send no body, mark the argument `#[mcp_ignore]`"
 )]
 pub trait KnownBody {}

@@ -126,6 +126,20 @@ impl<'a> RouteLookup<'a> {
     }
 }
 
+impl Router {
+    /// The tools whose routes `application` does not have.
+    pub(crate) fn tools_missing_from(
+        &self,
+        application: &axum::Router,
+    ) -> impl Iterator<Item = &RoutedHandler> {
+        let matcher = Matcher::new(application.clone());
+        self.record.handlers.iter().filter(move |handler| {
+            let matched = matcher.matched(&Route::parse(&handler.path)).flatten();
+            matched.is_none_or(|template| template.as_str() != handler.path)
+        })
+    }
+}
+
 /// A router whose routes only report that they matched.
 struct Matcher(axum::Router);
 

@@ -21,10 +21,9 @@ use crate::source::shadow;
 
 /// [`axum::Router`], with a record of which routes are tools.
 ///
-/// It has axum's methods, and adds [`mcp_gate`](Self::mcp_gate) and
+/// It has axum's methods, and adds [`mcp_gate`](Self::mcp_gate), [`layer_with`](Self::layer_with) and
 /// [`layer_calls_only`](Self::layer_calls_only). Give the finished router to
-/// [`Mcp::new`](crate::Mcp::new). Where another crate wants an `axum::Router`, use
-/// [`into_axum`](Self::into_axum).
+/// [`Mcp::new`](crate::Mcp::new).
 #[must_use]
 pub struct Router<S = ()> {
     pub(crate) real: axum::Router<S>,
@@ -200,6 +199,20 @@ impl<S: Clone + Send + Sync + 'static> Router<S> {
         self.layer_calls_only(layer)
     }
 
+    /// Applies a function that adds layers to an `axum::Router`, such as a method of another crate's extension
+    /// trait, and keeps the tools and the gate.
+    ///
+    /// It is called a second time for dry runs, so make any state that the layers share outside it. For a function
+    /// that adds routes, [`merge`](Self::merge) what it makes of an empty router.
+    pub fn layer_with(mut self, add_layers: impl Fn(axum::Router<S>) -> axum::Router<S>) -> Self {
+        self.real = add_layers(self.real);
+        if self.shadow.has_routes() {
+            // A fallback that the function sets is a real handler, which no dry run may reach.
+            self.shadow = add_layers(self.shadow).reset_fallback();
+        }
+        self
+    }
+
     /// Like [`layer`](Self::layer), but the gate and listings skip it.
     ///
     /// Use it for rate limiters, metrics and audit logs, so that a listing spends no budget and
@@ -329,7 +342,8 @@ impl<S: Clone + Send + Sync + 'static, R: Into<axum::Router<S>>> Merge<S, axum::
 }
 
 impl<S> Router<S> {
-    /// The routes alone, for code that wants axum's type. They publish no tools.
+    /// The routes alone, for code that wants axum's type. They have no tools and no gate, so to add layers with such
+    /// code, use [`layer_with`](Self::layer_with).
     pub fn into_axum(self) -> axum::Router<S> {
         self.real
     }

@@ -86,10 +86,12 @@ async fn a_file_passes_whole_from_one_tool_to_another() {
         .await,
         "true"
     );
-    assert_eq!(
-        text(&app, "put", json!({})).await,
-        "Give `body`, or `from` in its place. Nothing was sent."
-    );
+    for arguments in [json!({}), json!({ "body": "AP8=", "from": large })] {
+        assert_eq!(
+            text(&app, "put", arguments).await,
+            "Give either `body`, or `from` in its place. Nothing was sent."
+        );
+    }
 
     let schema =
         |tool| app.catalogue().tool(tool).unwrap().to_json()["inputSchema"]["properties"].take();

@@ -7,6 +7,7 @@ mod catalogue;
 mod dropped_from_errors;
 mod extractors;
 mod fixture;
+mod frameworks;
 mod hidden_fields;
 mod hidden_in_drawn_types;
 mod hidden_spellings;
