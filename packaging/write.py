@@ -80,7 +80,10 @@ def write_wheel(folder: Path, crate: Crate, tags: str, program: Files, licences:
     wheel += [f"Tag: py3-none-{tag}" for tag in tags.split(".")]
     files = {f"{stem}.data/scripts/{NAME}{Path(name).suffix}": content for name, content in program.items()}
     files |= {f"{info}/licenses/{name}": text for name, text in licences.items()}
-    files |= {f"{info}/METADATA": "\n".join([*metadata, ""]).encode(), f"{info}/WHEEL": "\n".join([*wheel, ""]).encode()}
+    files |= {
+        f"{info}/METADATA": "\n".join([*metadata, ""]).encode(),
+        f"{info}/WHEEL": "\n".join([*wheel, ""]).encode(),
+    }
 
     def record(name: str) -> str:
         digest = base64.urlsafe_b64encode(hashlib.sha256(files[name]).digest()).decode().rstrip("=")

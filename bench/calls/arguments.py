@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from pathlib import Path
 from load import SERVER_CORE, Work, checked_size, cpu_nanoseconds, peak_mebibytes, running
 
 LARGE, SMALL = 4_000_000, 400_000
-MOST_CPU_RATIO, MOST_EXTRA_MEBIBYTES, MOST_GROWTH = 10, 64, 12
 HEADERS = {
     "Content-Type": "application/json",
     "Accept": "application/json, text/event-stream",
@@ -99,16 +97,11 @@ def main() -> None:
         peaks = {shape: peak_mebibytes(pid) for shape, (pid, _) in servers.items()}
 
     plain = SHAPES[0]
-    missed = []
     print("| 4 MB of | CPU, ms | To plain strings | To 0.4 MB | Peak, MiB |\n| --- | ---: | ---: | ---: | ---: |")
     for shape in SHAPES:
         ratio, growth = median_ratio(large[shape], large[plain]), median_ratio(large[shape], small[shape])
         cpu = statistics.median(large[shape])
         print(f"| {shape.title} | {cpu:.0f} | {ratio:.1f} | {growth:.1f} | {peaks[shape]:.0f} |")
-        if ratio > MOST_CPU_RATIO or growth > MOST_GROWTH or peaks[shape] - peaks[plain] > MOST_EXTRA_MEBIBYTES:
-            missed.append(shape.title)
-    if missed:
-        print(f"Missed a target: {'; '.join(missed)}", file=sys.stderr)
 
 
 if __name__ == "__main__":

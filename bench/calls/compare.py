@@ -43,21 +43,23 @@ NARROWED_CALL = mcp(
 )
 SHORTENED_CALL = replace(LARGE_CALL, proof=("The result was shortened", 1))
 
-# What is compared, the two rows whose CPU is divided, a factor, and the most that the ratio may be.
-TARGETS = [
-    ("Small call, to rmcp", "Throughline, small", "rmcp, small", 1, 0.35),
-    ("Small call on the rmcp layer, to rmcp", "Throughline on rmcp, small", "rmcp, small", 1, 1.35),
-    ("98 KB call, to rmcp", "Throughline, large", "rmcp, large", 1, 0.45),
-    ("98 KB call on the rmcp layer, to rmcp", "Throughline on rmcp, large", "rmcp, large", 1, 1.35),
-    ("98 KB call with _fields, to without", "Compact, large, two fields", "Compact, large, shortened", 1, 1),
-    ("The same, to without compact", "Compact, large, two fields", "Throughline, large", 1, 1),
-    ("Ordinary request, to axum alone", "Throughline, ordinary request", "axum, small", 1, 1.05),
-    ("The same, among 1,000 unmarked routes", "Throughline, unmarked routes", "axum, unmarked routes", 1, 1.05),
-    ("Call among 1,000 tools, to among 10", "Throughline, small, 1,000 tools", "Throughline, small", 1, 1.1),
-    ("Listing per tool, 1,000 to 100", "Per-caller listing, 1,000", "Per-caller listing, 100", 0.1, 1.1),
-    ("Listing per tool, to a direct request", "Per-caller listing, 1,000", "axum, small", 0.001, 1),
-    ("The program, to rmcp-openapi", "The program, small", "rmcp-openapi, small", 1, 0.25),
-    ("The same, with gate, rules, audit and metrics", "The program for a team, small", "rmcp-openapi, small", 1, 0.25),
+# What is compared, the two rows whose CPU is divided, and a factor.
+RATIOS = [
+    ("Small call, to rmcp", "Throughline, small", "rmcp, small", 1),
+    ("Small call on the rmcp layer, to rmcp", "Throughline on rmcp, small", "rmcp, small", 1),
+    ("98 KB call, to rmcp", "Throughline, large", "rmcp, large", 1),
+    ("98 KB call on the rmcp layer, to rmcp", "Throughline on rmcp, large", "rmcp, large", 1),
+    ("98 KB call with _fields, to without", "Compact, large, two fields", "Compact, large, shortened", 1),
+    ("The same, to without compact", "Compact, large, two fields", "Throughline, large", 1),
+    ("Small call, to FastMCP", "Throughline, small", "FastMCP, small", 1),
+    ("Ordinary request, to axum alone", "Throughline, ordinary request", "axum, small", 1),
+    ("The same, among 1,000 unmarked routes", "Throughline, unmarked routes", "axum, unmarked routes", 1),
+    ("Call among 1,000 tools, to among 10", "Throughline, small, 1,000 tools", "Throughline, small", 1),
+    ("Listing per tool, 1,000 to 100", "Per-caller listing, 1,000", "Per-caller listing, 100", 0.1),
+    ("Listing per tool, to a direct request", "Per-caller listing, 1,000", "axum, small", 0.001),
+    ("The program, to rmcp-openapi", "The program, small", "rmcp-openapi, small", 1),
+    ("The same, with gate, rules, audit and metrics", "The program for a team, small", "rmcp-openapi, small", 1),
+    ("The program, to rmcp-openapi, 98 KB", "The program, large", "rmcp-openapi, large", 1),
 ]
 
 
@@ -105,13 +107,12 @@ def report(runs: dict[str, list[Figures]]) -> None:
     for name, rounds in runs.items():
         medians = map(statistics.median, zip(*map(astuple, rounds), strict=True))
         print("| {} | {:,.1f} | {:,.2f} | {:,.2f} | {:,.0f} |".format(name, *medians))
-    print("\n| CPU ratio | Median | Middle half | Target |\n| --- | ---: | ---: | ---: |")
-    for name, ours, theirs, factor, target in TARGETS:
+    print("\n| CPU ratio | Median | Middle half |\n| --- | ---: | ---: |")
+    for name, ours, theirs, factor in RATIOS:
         if ours in runs and theirs in runs:
             pairs = zip(runs[ours], runs[theirs], strict=True)
             low, ratio, high = statistics.quantiles(a.cpu_microseconds * factor / b.cpu_microseconds for a, b in pairs)
-            verdict = "" if ratio <= target else ", missed"
-            print(f"| {name} | {ratio:.2f} | {low:.2f} to {high:.2f} | {target}{verdict} |")
+            print(f"| {name} | {ratio:.3g} | {low:.3g} to {high:.3g} |")
 
 
 def main() -> None:

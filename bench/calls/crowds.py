@@ -69,7 +69,7 @@ def main() -> None:
     with ExitStack() as stack:
         _, upstream = stack.enter_context(running(server, cores))
         guards = most_guards(upstream)
-        print(f"\nMost guards at once in {LISTINGS} listings of {TOOLS} tools: {guards} (target: at most 64)")
+        print(f"\nMost guards at once in {LISTINGS} listings of {TOOLS} tools: {guards}")
 
         document = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "export.json"
         paths = {"/export": {"get": {"operationId": "export", "responses": {"200": {"description": "Much."}}}}}

@@ -56,7 +56,10 @@ def main() -> None:
                     (compact, lambda client: query(client, ROWS, EVERY_COLUMN)),
                     (plain, read_pages),
                 ),
-                "That query over 50,000 rows, to 5,000": (counting, (compact, lambda client: query(client, ROWS // 10))),
+                "That query over 50,000 rows, to 5,000": (
+                    counting,
+                    (compact, lambda client: query(client, ROWS // 10)),
+                ),
                 "A search of GitHub's document at the terminal, to Python's parsing it": (
                     (commands, lambda client: search(client, 2)),
                     (commands, lambda _: subprocess.run(parse, check=True)),

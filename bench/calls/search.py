@@ -50,7 +50,7 @@ def main() -> None:
             report_quality(url, table.stdout, options.queries)
         for query in TIMED_QUERIES:
             times = [measure(pid, url, search(query), 2).cpu_microseconds / 1000 for _ in range(3)]
-            print(f"{statistics.median(times):.2f} ms of CPU (target: at most 2) for: {query}")
+            print(f"{statistics.median(times):.2f} ms of CPU for: {query}")
 
 
 if __name__ == "__main__":

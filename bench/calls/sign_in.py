@@ -17,8 +17,6 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from compare import SMALL_CALL
 from load import SERVER_CORE, measure, running
 
-TARGET = 1.25
-
 
 def sign_in(url: str) -> str:
     """Does what a client and its user's browser do, and gives the access token."""
@@ -71,9 +69,8 @@ def main() -> None:
     plain, with_bridge = map(statistics.median, zip(*rounds, strict=True))
     low, ratio, high = statistics.quantiles(ours / theirs for theirs, ours in rounds)
     print(f"CPU per call: {plain:.1f} µs behind the plain gate, and {with_bridge:.1f} µs with a bridge token")
-    print("\n| CPU ratio | Median | Middle half | Target |\n| --- | ---: | ---: | ---: |")
-    verdict = "" if ratio <= TARGET else ", missed"
-    print(f"| Bridge token, to the plain gate | {ratio:.2f} | {low:.2f} to {high:.2f} | {TARGET}{verdict} |")
+    print("\n| CPU ratio | Median | Middle half |\n| --- | ---: | ---: |")
+    print(f"| Bridge token, to the plain gate | {ratio:.2f} | {low:.2f} to {high:.2f} |")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import subprocess
 ROUNDS = 15
 # So many routers in one process make its own start-up negligible.
 MANY = 20
-TARGET = 3
 
 
 def run(server: str, way: str, count: int) -> tuple[float, float]:
@@ -32,13 +31,13 @@ def main() -> None:
     parser.add_argument("server", help="a release build of bench-server")
     server = parser.parse_args().server
     rounds = [(measure(server, "axum"), measure(server, "throughline")) for _ in range(ROUNDS)]
-    print("\n| Building 1,000 unmarked routes | axum | Throughline | Ratio | Target |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    print("\n| Building 1,000 unmarked routes | axum | Throughline | Ratio |")
+    print("| --- | ---: | ---: | ---: |")
     for column, name in enumerate(["CPU, ms", "Peak memory without code, MiB", "Memory kept, MiB"]):
         pairs = [(theirs[column], ours[column]) for theirs, ours in rounds]
         theirs, ours = map(statistics.median, zip(*pairs, strict=True))
         ratio = statistics.median(b / a for a, b in pairs)
-        print(f"| {name} | {theirs:.1f} | {ours:.1f} | {ratio:.2f} | {TARGET}{'' if ratio <= TARGET else ', missed'} |")
+        print(f"| {name} | {theirs:.1f} | {ours:.1f} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ methods = ["GET"]
 scopes = ["items:read"]
 
 [[rules]]
-operations = ["list*"]
+operations = ["*"]
 claims = {{ "realm_access.roles" = "member" }}
 """
 

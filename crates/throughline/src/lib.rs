@@ -66,7 +66,7 @@
         feature = "rmcp",
         feature = "upstream-oauth"
     )),
-    allow(dead_code, unused_imports)
+    allow(dead_code, unreachable_pub, unused_imports)
 )]
 
 // Lets unit tests use the macros, which name this crate.

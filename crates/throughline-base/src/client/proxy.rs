@@ -63,7 +63,11 @@ impl Proxy {
         if authority.trim_end_matches('/').contains(['/', '?', '#']) {
             return None;
         }
-        let found = Matcher::builder().all(value).build().intercept(server)?;
+        let found = Matcher::builder()
+            .all(value)
+            .build_strict()
+            .ok()?
+            .intercept(server)?;
         Some(Self {
             address: url::parse(&found.uri().to_string()).ok()?,
             authorization: found.basic_auth().cloned(),
@@ -124,7 +128,7 @@ fn is_exempt(server: &Uri, list: &str) -> bool {
         hosts.push(host.trim_start_matches('*').trim_matches(['[', ']']));
     }
     let matcher = Matcher::builder().all("any.invalid").no(hosts.join(","));
-    matcher.build().intercept(server).is_none()
+    matcher.build_lossy().intercept(server).is_none()
 }
 
 #[cfg(test)]

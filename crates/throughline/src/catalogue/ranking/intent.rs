@@ -63,21 +63,21 @@ impl Intent {
 
     /// POST serves for anything, so the verb in the name or summary says more than the method.
     pub(super) fn of_tool(tool: &Searchable<'_>, summary: &str, is_for_one: bool) -> Self {
-        let mut words = split(tool.name);
-        // In `list_delete` and `check_run_create` the first verb is a noun.
-        words.sort_by_key(|word| !is_among(word, "add create delete edit remove update"));
-        let opening = split(summary).into_iter().take(3);
-        words.extend(opening.map(|word| word.trim_end_matches('s').to_owned()));
-        words.retain(|word| !is_among(word, "post put patch"));
-        let verb = words.iter().find_map(|word| Self::of_verb(word));
-        match (tool.method, verb) {
+        let verb = || {
+            let mut words = split(tool.name);
+            // In `list_delete` and `check_run_create` the first verb is a noun.
+            words.sort_by_key(|word| !is_among(word, "add create delete edit remove update"));
+            let opening = split(summary).into_iter().take(3);
+            words.extend(opening.map(|word| word.trim_end_matches('s').to_owned()));
+            words.retain(|word| !is_among(word, "post put patch"));
+            words.iter().find_map(|word| Self::of_verb(word))
+        };
+        match *tool.method {
             _ if tool.is_read_only => Self::Read,
-            (&Method::DELETE, _) => Self::Delete,
-            (&Method::PATCH, _) => Self::Update,
-            (_, Some(verb)) => verb,
-            (&Method::PUT, None) => Self::Update,
-            (_, None) if is_for_one => Self::Update,
-            (_, None) => Self::Act,
+            Method::DELETE => Self::Delete,
+            Method::PATCH => Self::Update,
+            _ if is_for_one || tool.method == Method::PUT => verb().unwrap_or(Self::Update),
+            _ => verb().unwrap_or(Self::Act),
         }
     }
 

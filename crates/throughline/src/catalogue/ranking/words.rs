@@ -46,7 +46,9 @@ pub(super) fn fold(name: &str) -> String {
 }
 
 pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|listed| listed == word.as_bytes())
 }
 
 pub(super) fn is_filler(word: &str) -> bool {

@@ -25,7 +25,8 @@ pub(super) fn too_large() -> String {
 }
 
 pub(super) fn read(path: &Path) -> Result<Parsed, String> {
-    let mut bytes = Vec::new();
+    let length = path.metadata().map_or(0, |file| file.len());
+    let mut bytes = Vec::with_capacity(length.min(MOST_BYTES as u64) as usize + 1);
     File::open(path)
         .and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read the file: {error}"))?;
