@@ -85,7 +85,8 @@ def over_http(command: list[str], setup: Setup, revision: str) -> Iterator[Clien
                 "MCP-Protocol-Version": revision,
                 "Mcp-Method": method,
             }
-            headers |= {"Mcp-Name": params[key] for key in ("name", "uri", "taskId") if key in params}
+            for key in params.keys() & {"name", "uri", "taskId"}:
+                headers["Mcp-Name"] = params[key]
             connection.request("POST", "/mcp", message(method, params, revision), headers)
             return connection.getresponse().read()
 

@@ -10,6 +10,7 @@ import { StreamableHTTPClientTransport as Transport1 } from "@modelcontextprotoc
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { User, connectUser, overHttp, request } from "../support/asking.mjs";
 import { ERAS, call, connect, refusal, signIn } from "../support/clients.mjs";
+import { until } from "../support/hubs.mjs";
 import { E2E, PYTHON } from "../support/programs.mjs";
 import { startServer } from "../support/servers.mjs";
 
@@ -102,6 +103,7 @@ test("a client with no tasks gets a link to the export, which another user canno
   const client = await connect(t, url, { token: alice });
   const link = (await client.callTool({ name: "todos_export" })).content.find(({ type }) => type === "resource_link");
   assert.ok(link?.type === "resource_link");
-  assert.equal((await client.readResource({ uri: link.uri })).contents.length, 1);
+  const read = () => client.readResource({ uri: link.uri }).catch((error) => assert.match(error.message, /not finished yet/));
+  await until("the export", async () => (await read())?.contents.length === 1);
   await assert.rejects((await connect(t, url, { token: root })).readResource({ uri: link.uri }), /Resource not found/);
 });

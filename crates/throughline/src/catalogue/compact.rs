@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Tool, input_schema};
+use super::{Tool, files, input_schema};
 use crate::{
     json,
     limits::Budgets,
@@ -158,7 +158,14 @@ impl Tool {
             found.retain(has_type);
         }
         let found = match &found[..] {
-            [] => return None,
+            // `from` is in the listing, but is no field of the request.
+            [] => {
+                let root = self.unfolded_schema();
+                let root = root.unwrap_or_else(|| self.to_json()["inputSchema"].take());
+                let listed = root["properties"].as_object()?.iter();
+                let listed = listed.map(|(name, schema)| (&**name, schema)).collect();
+                return at_path(listed, path, &plan.definitions).pop().cloned();
+            }
             [only] => Value::clone(only),
             several => json!({ "anyOf": several }),
         };
@@ -168,6 +175,9 @@ impl Tool {
         let nulls = argument.map_or(Nulls::Dropped, |field| input_schema::nulls_of(plan, field));
         let mut schema =
             portable(&found, name, &plan.definitions, nulls, MOST_INLINED_BYTES).schema;
+        if self.listing.offers_from && plan.sends_files() {
+            files::add_to_uploads(&mut schema);
+        }
         // An argument's description in the listing has sentences that its own schema lacks.
         if plan
             .fields

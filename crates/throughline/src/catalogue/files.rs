@@ -24,7 +24,7 @@ pub(super) fn offer_from(schema: &mut Value, plan: &RequestPlan) {
     }
 }
 
-fn add_to_uploads(schema: &mut Value) {
+pub(super) fn add_to_uploads(schema: &mut Value) {
     let is_upload = ["filename", "base64", "text"]
         .iter()
         .all(|name| schema["properties"][name].is_object());

@@ -36,6 +36,8 @@ pub(crate) struct Listing {
     pub(crate) is_always_listed: bool,
     pub(crate) needs_confirmation: bool,
     pub(crate) reads_answers: bool,
+    /// Its files may come `from` other tools.
+    pub(super) offers_from: bool,
     pub(crate) extras: Option<Box<Extras>>,
     pub(crate) access: Access,
     /// Present if a rule asks something of its callers.
@@ -76,6 +78,7 @@ impl Listing {
                 .push("it has no description, so a model sees only its route; write one".into());
             description = format!("{method} {}", operation.route.template);
         }
+        let offers_from = common.own_tools.has_queries() && kind == Kind::Tool;
         let schema_in = |profile, warnings: &mut Vec<String>| {
             let mut schema = input_schema::of(
                 operation,
@@ -85,7 +88,7 @@ impl Listing {
                 allowance,
                 warnings,
             );
-            if common.own_tools.has_queries() && kind == Kind::Tool {
+            if offers_from {
                 files::offer_from(&mut schema, &plan.request);
             }
             schema
@@ -173,6 +176,7 @@ impl Listing {
             is_name_chosen: options.name.is_some(),
             title: options.title.clone(),
             is_read_only,
+            offers_from,
             entry: operation.entry.clone(),
             keywords: options.keywords.clone(),
             // A client finds the view in the listing.

@@ -130,3 +130,21 @@ async fn only_what_the_caller_could_read_is_passed_on() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_upload_that_is_described_by_itself_offers_from() {
+    let api = OpenApiTools::from_text(DOCUMENT).all();
+    let mcp = Mcp::new(axum::Router::new().fallback(async || {})).openapi(api);
+    let app = mcp
+        .search_mode()
+        .query_data()
+        .allow_anonymous()
+        .build()
+        .unwrap();
+    let part = json!({ "name": "upload", "path": "files" });
+    let part: Value = serde_json::from_str(&text(&app, "describe_tool", part).await).unwrap();
+    assert_eq!(
+        part["schema"]["items"]["properties"]["from"]["required"],
+        json!(["tool"])
+    );
+}
