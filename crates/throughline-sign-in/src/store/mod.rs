@@ -38,6 +38,10 @@ pub(crate) trait Place: Send + Sync {
 
 pub(crate) struct Opening<'a> {
     pub(crate) secret: Option<Vec<u8>>,
+    #[cfg_attr(
+        not(feature = "redis"),
+        expect(dead_code, reason = "only a shared place holds several resources")
+    )]
     pub(crate) resource: &'a str,
     pub(crate) most_records: u64,
     pub(crate) clock: Clock,

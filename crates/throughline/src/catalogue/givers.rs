@@ -45,13 +45,7 @@ impl<'a> Givers<'a> {
         let of_path = collection
             .and_then(|path| path.rsplit('/').next())
             .filter(|segment| !segment.contains('{'));
-        let nouns: Vec<_> = words
-            .last()
-            .map(String::as_str)
-            .into_iter()
-            .chain(of_path)
-            .filter_map(|noun| terms(noun).pop())
-            .collect();
+        let nouns = [terms(&words.join(" ")), terms(of_path.unwrap_or_default())];
         let known = |name: &str| {
             tool.plan
                 .request
@@ -76,7 +70,7 @@ impl<'a> Givers<'a> {
                 .any(|segment| matches!(segment, "search" | "find" | "lookup"));
             if giver.name() == tool.name()
                 || giver.api() != tool.api()
-                || !(is_search || nouns.iter().any(may_name))
+                || !(is_search || nouns.iter().filter_map(|noun| noun.last()).any(may_name))
             {
                 return None;
             }
@@ -86,8 +80,9 @@ impl<'a> Givers<'a> {
                     "search" | "find" | "lookup" | "list" | "filter" | "api"
                 ) && !is_version(segment)
             });
-            let is_about_it = noun
-                .is_some_and(|noun| terms(noun).pop().is_some_and(|term| nouns.contains(&term)));
+            let own_noun = terms(noun.unwrap_or_default());
+            let likeness = nouns.iter().map(|noun| likeness(noun, &own_noun)).max();
+            let is_about_it = likeness > Some(0);
             let mut needed = giver
                 .plan
                 .request
@@ -102,6 +97,7 @@ impl<'a> Givers<'a> {
             is_fit.then_some((
                 is_within_parent,
                 is_about_it && is_search,
+                likeness,
                 is_own_collection,
                 is_search,
                 Reverse(path.len()),
@@ -112,6 +108,14 @@ impl<'a> Givers<'a> {
             .filter_map(|giver| Some((merit(giver)?, *giver)))
             .max_by_key(|(merit, _)| *merit)
             .map(|(_, giver)| giver)
+    }
+}
+
+/// How many words two names end in alike. It is 0 if they differ before one runs out, as flow runs and task runs do.
+fn likeness(one: &[String], other: &[String]) -> usize {
+    match one.ends_with(other) || other.ends_with(one) {
+        true => one.len().min(other.len()),
+        false => 0,
     }
 }
 

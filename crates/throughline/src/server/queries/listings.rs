@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-const QUERY: &str = r#"Answers one SQLite SELECT over whole lists. Use it to count, sum, rank, filter or join, in place of reading pages. A table is every item of every page of a read-only tool, or its one object. Top-level fields are columns, booleans are 1 and 0, and nested values are JSON: owner->>'login', json_each(labels). The tool's default filters still apply, so check its arguments. An error lists the columns. Example: {"tables": {"repos": {"tool": "listRepos", "arguments": {"org": "acme"}}, "issues": {"tool": "listIssues", "arguments": {"state": "all"}, "each": "SELECT name AS repo FROM repos"}}, "sql": "SELECT repo, count(*) FROM issues GROUP BY 1"}"#;
+const QUERY: &str = r#"Answers one SQLite SELECT over whole lists. Use it to count, sum, rank, filter or join, in place of reading pages. A table is every item of every page of a read-only tool, or its one object. If it cannot be read whole, the query fails. Top-level fields are columns, booleans are 1 and 0, and nested values are JSON: owner->>'login', json_each(labels). The tool's default filters still apply, so check its arguments. An error lists the columns. Example: {"tables": {"repos": {"tool": "listRepos", "arguments": {"org": "acme"}}, "issues": {"tool": "listIssues", "arguments": {"state": "all"}, "each": "SELECT name AS repo FROM repos"}}, "sql": "SELECT repo, count(*) FROM issues GROUP BY 1"}"#;
 
 const FOR_EACH: &str = "Calls a tool that writes once for each row of a SQLite SELECT, whose columns are added to `arguments`. Use it in place of many calls. Nothing is sent unless there are exactly `expect` rows and each is valid, so count them first. It stops at the first failure, and says which rows were done.";
 

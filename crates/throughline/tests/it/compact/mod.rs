@@ -5,6 +5,7 @@ mod drawn_results;
 mod folding;
 mod lists;
 mod results;
+#[cfg(feature = "openapi")]
 mod searching;
 mod skipping;
 

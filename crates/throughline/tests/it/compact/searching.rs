@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use throughline::{Mcp, OpenApiTools};
 
-const OPERATIONS: [(&str, &str, &str); 10] = [
+const OPERATIONS: [(&str, &str, &str); 13] = [
     ("get", "/films/{film_id}", "Get a film"),
     ("patch", "/films/{film_id}", "Edit a film"),
     (
@@ -30,6 +30,9 @@ const OPERATIONS: [(&str, &str, &str); 10] = [
         "List the planned cinemas of a studio",
     ),
     ("post", "/studios/{id}/cinemas", "Add a cinema to a studio"),
+    ("get", "/cast_calls", "List the cast calls"),
+    ("get", "/callsheet/curtain_calls", "List the curtain calls"),
+    ("delete", "/bows/{curtain_call_id}", "Delete a bow"),
 ];
 
 async fn hits(query: &str, limit: usize) -> Vec<Value> {
@@ -81,5 +84,14 @@ async fn a_hit_names_the_tool_that_gives_each_id() {
     assert_eq!(
         hit["idsFrom"],
         json!({ "film_id": "Search_by_title", "id": "List_the_reviews_of_a_film" })
+    );
+}
+
+#[tokio::test]
+async fn a_tool_whose_noun_only_ends_alike_is_not_named_for_an_id() {
+    let hit = &hits("delete a bow", 1).await[0];
+    assert_eq!(
+        hit["idsFrom"],
+        json!({ "curtain_call_id": "List_the_curtain_calls" })
     );
 }

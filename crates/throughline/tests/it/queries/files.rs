@@ -136,15 +136,23 @@ async fn an_upload_that_is_described_by_itself_offers_from() {
     let api = OpenApiTools::from_text(DOCUMENT).all();
     let mcp = Mcp::new(axum::Router::new().fallback(async || {})).openapi(api);
     let app = mcp
+        .compact()
         .search_mode()
         .query_data()
         .allow_anonymous()
         .build()
         .unwrap();
-    let part = json!({ "name": "upload", "path": "files" });
-    let part: Value = serde_json::from_str(&text(&app, "describe_tool", part).await).unwrap();
-    assert_eq!(
-        part["schema"]["items"]["properties"]["from"]["required"],
-        json!(["tool"])
-    );
+    for (path, pointer) in [("files", "/items/properties/from"), ("files.from", "")] {
+        let part = text(
+            &app,
+            "describe_tool",
+            json!({ "name": "upload", "path": path }),
+        )
+        .await;
+        let part: Value = serde_json::from_str(&part).unwrap();
+        assert_eq!(
+            part["schema"].pointer(pointer).unwrap()["required"],
+            json!(["tool"])
+        );
+    }
 }
