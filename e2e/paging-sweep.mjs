@@ -14,7 +14,7 @@ const [program, folder] = process.argv.slice(2);
 if (!folder) throw new Error("Usage: node e2e/paging-sweep.mjs PROGRAM FOLDER");
 
 /**
- * The names of the paging parameters of each GET that has any, by its path.
+ * Each GET that has paging parameters, with their names.
  * @param {any} document
  */
 function pagedOperations(document) {
@@ -23,12 +23,11 @@ function pagedOperations(document) {
     const keys = value?.$ref && decodeURIComponent(value.$ref).split("/").slice(1);
     return keys ? keys.reduce((/** @type {any} */ at, /** @type {string} */ key) => at?.[key.replaceAll("~1", "/")], document) : value;
   };
-  /** @type {Map<string, string>} */
-  const found = new Map();
+  const found = [];
   for (const [path, item] of Object.entries(document.paths ?? {})) {
     const parameters = item?.get ? [...(item.parameters ?? []), ...(item.get.parameters ?? [])].map(resolved) : [];
     const paging = parameters.filter((one) => one && one.in !== "path" && (NAME.test(one.name) || DESCRIPTION.test(one.description)));
-    if (paging.length > 0) found.set(path, paging.map(({ name }) => name).sort().join(" "));
+    if (paging.length > 0) found.push({ path, id: item.get.operationId, names: paging.map(({ name }) => name).sort().join(" ") });
   }
   return found;
 }
@@ -41,12 +40,16 @@ const count = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 const shares = [];
 for (const file of readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".json"))) {
   const paged = pagedOperations(JSON.parse(readFileSync(join(folder, file), "utf8")));
-  if (paged.size === 0) continue;
+  if (paged.length === 0) continue;
   const options = { maxBuffer: 500 << 20, timeout: 600_000 };
   const table = spawnSync(program, ["tools", "--method", "GET", "--openapi", join(folder, file)], options).stdout.toString();
-  const listed = new Map([...table.matchAll(/^\S+ +GET (\S+) +\d+ +\d+ *(.*)$/gm)].map(([, path, style]) => [path, style]));
-  // A fragment only tells two operations at one path apart, and the table leaves it out.
-  const found = [...paged].map(([path, names]) => ({ names, style: listed.get(path) ?? listed.get(path.split("#")[0]) }));
+  const rows = [...table.matchAll(/^(\S+) +GET (\S+) +\d+ +\d+ *(.*)$/gm)].map(([, name, route, style]) => ({ name, route, style }));
+  rows.sort((one, other) => one.route.length - other.route.length);
+  // A route begins with the server's base path. It lacks the fragment or query that tells operations at one path apart.
+  const found = paged.map(({ path, id, names }) => {
+    const [end] = path.split(/[#?]/);
+    return { names, style: (rows.find(({ name }) => name === id) ?? rows.find(({ route }) => route.endsWith(end)))?.style };
+  });
   for (const { names, style } of found) count(style ? styles : misses, style || (style === undefined ? "(no tool)" : names));
   shares.push(found.filter(({ style }) => style).length / found.length);
 }

@@ -70,6 +70,9 @@ impl<'a> Translator<'a, '_> {
             schema.remove("properties");
             schema.insert("type".into(), "array".into());
         }
+        if self.contradicts_its_target(node) {
+            schema.remove("type");
+        }
         if let Some(tuple) = schema.get("items").filter(|items| items.is_array()) {
             schema.insert("prefixItems".into(), tuple.clone());
             schema.remove("items");
@@ -95,6 +98,15 @@ impl<'a> Translator<'a, '_> {
                 .is_ok_and(|part| part.value["type"] == "array")
         };
         node.value["type"] == "object" && node.elements("allOf").any(is_list)
+    }
+
+    /// Before OpenAPI 3.1 a `type` beside a `$ref` meant nothing, so a wrong one went unnoticed. The target's is meant.
+    fn contradicts_its_target(&self, node: Node<'a>) -> bool {
+        let target = || self.document.resolve(node).ok()?.text("type");
+        node.get("$ref").and(node.text("type")).is_some_and(|own| {
+            target()
+                .is_some_and(|target| own != target && (&*own, &*target) != ("integer", "number"))
+        })
     }
 
     /// Whether a schema extends the one that it refers to. A single reference in an inline `allOf`

@@ -3,7 +3,7 @@
 use serde_json::json;
 use throughline::OpenApiTools;
 
-use super::fixture::{assert_mentions, getting, publish, yaml};
+use super::fixture::{assert_mentions, getting, posting, publish, yaml};
 
 #[test]
 fn a_repeated_key_takes_its_last_value_with_a_warning() {
@@ -182,4 +182,21 @@ x-item: {parameters: [{name: inside, in: query}], get: {operationId: get}}
         .all(),
     );
     assert_eq!(api.arguments("get"), ["beside", "inside"]);
+}
+
+#[tokio::test]
+async fn a_type_that_contradicts_its_reference_gives_way() {
+    let api = publish(posting(
+        "
+    Body: {$ref: '#/components/schemas/Change', type: string}
+    Change:
+      type: object
+      required: [count]
+      properties: {count: {$ref: '#/components/schemas/Amount', type: integer}}
+    Amount: {type: number}
+",
+    ));
+    let change = json!({ "count": 2 });
+    assert_eq!(api.send("post", change.clone()).await.json(), change);
+    assert_eq!(api.schema("post")["properties"]["count"]["type"], "integer");
 }

@@ -404,3 +404,30 @@ async fn the_option_describes_what_is_not_recognised() {
         "{error}"
     );
 }
+
+#[tokio::test]
+async fn the_attribute_takes_the_option() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Window {
+        passed: Option<u64>,
+    }
+
+    /// Lists the numbers.
+    #[throughline::mcp_tool(paging = Paging::new().offset("passed"))]
+    async fn list(window: axum::extract::Query<Window>) -> axum::Json<Vec<Value>> {
+        let ids = window.passed.unwrap_or(0)..57;
+        axum::Json(ids.take(10).map(|id| json!({ "id": id })).collect())
+    }
+
+    let router = throughline::Router::new().route("/numbers", throughline::routing::get(list));
+    let app = Mcp::new(router)
+        .query_data()
+        .allow_anonymous()
+        .build()
+        .unwrap();
+    let query =
+        json!({ "tables": { "t": { "tool": "paging_list" } }, "sql": "SELECT count(*) FROM t" });
+    let result = app.test_client().call("query_data", query).await.unwrap();
+    assert!(!result.is_error(), "{}", result.text());
+    assert_eq!(result.structured().unwrap()["rows"], json!([[57]]));
+}
