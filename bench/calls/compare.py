@@ -41,7 +41,7 @@ LARGE_CALL = mcp("tools/call", {"name": "list_items", "arguments": {}}, ("Item n
 NARROWED_CALL = mcp(
     "tools/call", {"name": "list_items", "arguments": {"_fields": ["items.id", "items.name"]}}, ("Item number", 1000)
 )
-SHORTENED_CALL = replace(LARGE_CALL, proof=("The result was shortened", 1))
+SHORTENED_CALL = replace(LARGE_CALL, proof=("The result was shortened", 2))
 
 # What is compared, the two rows whose CPU is divided, and a factor.
 RATIOS = [
@@ -49,8 +49,9 @@ RATIOS = [
     ("Small call on the rmcp layer, to rmcp", "Throughline on rmcp, small", "rmcp, small", 1),
     ("98 KB call, to rmcp", "Throughline, large", "rmcp, large", 1),
     ("98 KB call on the rmcp layer, to rmcp", "Throughline on rmcp, large", "rmcp, large", 1),
-    ("98 KB call with _fields, to without", "Compact, large, two fields", "Compact, large, shortened", 1),
-    ("The same, to without compact", "Compact, large, two fields", "Throughline, large", 1),
+    ("98 KB call shortened, to whole", "Compact, large, shortened", "Throughline, large", 1),
+    ("98 KB call with _fields, to whole", "Compact, large, two fields", "Throughline, large", 1),
+    ("98 KB call, to FastMCP", "Throughline, large", "FastMCP, large", 1),
     ("Small call, to FastMCP", "Throughline, small", "FastMCP, small", 1),
     ("Ordinary request, to axum alone", "Throughline, ordinary request", "axum, small", 1),
     ("The same, among 1,000 unmarked routes", "Throughline, unmarked routes", "axum, unmarked routes", 1),
@@ -93,6 +94,8 @@ def rows(options: argparse.Namespace, upstream: str, settings: Team) -> dict[str
         "Compact, large, shortened": ([*server, "throughline-compact"], SHORTENED_CALL),
         "Compact, large, two fields": ([*server, "throughline-compact"], NARROWED_CALL),
         **{f"{name}, large": (command, LARGE_CALL) for name, command in callable_servers.items()},
+        # By default it would shorten the result, which its peer does not.
+        "The program, large": ([*callable_servers["The program"], "--compact=false"], LARGE_CALL),
     }
     for tools in (100, 1000):
         listing = mcp("tools/list", {}, ("inputSchema", tools))

@@ -1,6 +1,6 @@
 //! Opens a connection to a server: directly or through a proxy, and with TLS for `https`.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::BoxError;
 use futures_util::FutureExt;
@@ -38,9 +38,10 @@ pub(super) fn new(proxy: Option<Proxy>, tls: &Tls) -> impl Connect + Clone + Sen
             }
         }
     });
-    let connector = HttpsConnector::from((below_tls, tls.for_server.clone()));
+    // The client clones its connector for each request, though few of them open a connection.
+    let connector = Arc::new(HttpsConnector::from((below_tls, tls.for_server.clone())));
     service_fn(move |server: Uri| {
-        let opening = tokio::time::timeout(OPENING_TIME, connector.clone().oneshot(server));
+        let opening = tokio::time::timeout(OPENING_TIME, (*connector).clone().oneshot(server));
         opening.map(|outcome| outcome?).boxed()
     })
 }

@@ -57,12 +57,12 @@ fn fields_of<'a>(nodes: &[Node<'a>]) -> BTreeMap<String, Vec<Node<'a>>> {
             continue;
         }
         for (key, value) in node.members() {
-            let (key, value) = (key.string().unwrap_or_default(), Some(value));
-            if fields.len() < MOST_NAMES && !fields.contains_key(&*key) {
-                fields.insert(key.to_string(), Vec::new());
-            }
+            let key = key.string().unwrap_or_default();
+            let inner = Some(value).filter(is_container);
             if let Some(values) = fields.get_mut(&*key) {
-                values.extend(value.filter(is_container));
+                values.extend(inner);
+            } else if fields.len() < MOST_NAMES {
+                fields.insert(key.into_owned(), Vec::from_iter(inner));
             }
         }
     }

@@ -1,5 +1,7 @@
 //! Counts calls in the recorder of the `metrics` crate.
 
+use std::sync::Arc;
+
 use metrics::{Label, Unit, counter, describe_counter, describe_histogram, histogram};
 
 use super::{CallOutcome, CallRecord};
@@ -27,16 +29,16 @@ pub(crate) fn describe() {
 
 pub(crate) fn count(record: &CallRecord<'_>) {
     // Every value is the server's own, so no caller can make the series grow.
-    let labels = [
+    let labels: Arc<[Label]> = Arc::new([
         Label::new("method", record.method.name()),
         Label::new("tool", record.own_name.unwrap_or(UNKNOWN).to_owned()),
         Label::new("outcome", record.outcome.as_str()),
-    ];
+    ]);
     let arguments = record.request.param("arguments").unwrap_or_default();
-    counter!(CALLS, labels.iter()).increment(1);
-    histogram!(DURATION, labels.iter()).record(record.duration);
-    counter!(ARGUMENT_BYTES, labels.iter()).increment(arguments.len() as u64);
-    counter!(RESULT_BYTES, labels.iter()).increment(record.result_bytes as u64);
+    counter!(CALLS, labels.clone()).increment(1);
+    histogram!(DURATION, labels.clone()).record(record.duration);
+    counter!(ARGUMENT_BYTES, labels.clone()).increment(arguments.len() as u64);
+    counter!(RESULT_BYTES, labels).increment(record.result_bytes as u64);
 
     let cause = match record.status {
         Some(status) if status.is_server_error() || status == 429 => status.as_str().to_owned(),
