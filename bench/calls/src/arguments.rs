@@ -33,9 +33,9 @@ impl<T: JsonSchema> JsonSchema for Union<T> {
                 ("seat".to_owned(), generator.subschema_for::<T>()),
             ]);
 
-            json_schema!({ "type": "object", "properties": properties, "required": [own] })
+            json_schema!({ "type": "object", "properties": properties, "required": ["kind", own] })
         });
-        json_schema!({ "anyOf": variants.collect::<Vec<_>>() })
+        json_schema!({ "oneOf": variants.collect::<Vec<_>>() })
     }
 }
 
