@@ -7,13 +7,15 @@ use crate::{
     json,
     limits::Budgets,
     plan::{FIELDS_ARGUMENT, ResponsePlan},
-    schema::{Nulls, Outline, Types, View, at_path, fold, how_to_open, is_cut, portable, size},
+    schema::{Nulls, Types, View, at_path, fold, how_to_open, is_cut, portable, size},
 };
 
 /// What references may add to one described part, before it is folded.
 const MOST_INLINED_BYTES: usize = 512 << 10;
 const LONGEST_PATH: usize = 500;
 const RESULT_FIELDS_BYTES: usize = 500;
+/// What a description needs for those fields, beside their names.
+const RESULT_FIELDS_FRAME: &str = r#","resultFields":", …""#;
 /// The path that opens a tool's own description, if that was cut.
 const DESCRIPTION_PATH: &str = "#description";
 
@@ -97,17 +99,15 @@ fn narrowing_schema(argument: &str) -> Value {
 }
 
 impl Tool {
-    /// The tool as it is listed, and the first fields of its result, if those are declared.
-    pub(crate) fn describe(&self) -> Value {
+    /// The tool as it is listed, and the first fields of its result, if those are declared and there is room.
+    pub(crate) fn describe(&self, budgets: Option<Budgets>) -> Value {
         let (mut described, plan) = (self.to_json(), &self.plan.response);
-        let paths =
-            |outline: &Outline| outline.paths(|path| plan.shaping.shows(path), RESULT_FIELDS_BYTES);
-        if let Some(paths) = plan
-            .declared
-            .outline
-            .as_ref()
-            .map(paths)
-            .filter(|paths| !paths.is_empty())
+        let most = budgets.map_or(usize::MAX, |budgets| budgets.tool);
+        let room = most.checked_sub(size(&described) + RESULT_FIELDS_FRAME.len());
+        if let Some((outline, room)) = plan.declared.outline.as_ref().zip(room)
+            && let room = room.min(RESULT_FIELDS_BYTES)
+            && let paths = outline.paths(|path| plan.shaping.shows(path), room)
+            && !paths.is_empty()
         {
             described["resultFields"] = paths.into();
         }

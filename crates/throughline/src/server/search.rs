@@ -174,8 +174,9 @@ impl Server {
             return Ok(ToolResult::error(unknown));
         };
         let path = wanted.path.filter(|path| !path.is_empty());
-        let Some((path, budgets)) = path.zip(context.catalogue.budgets()) else {
-            return Ok(ToolResult::object(tool.describe().to_string()));
+        let budgets = context.catalogue.budgets();
+        let Some((path, budgets)) = path.zip(budgets) else {
+            return Ok(ToolResult::object(tool.describe(budgets).to_string()));
         };
         Ok(match tool.describe_part(&path, budgets.tool) {
             Some(part) => ToolResult::object(part.to_string()),

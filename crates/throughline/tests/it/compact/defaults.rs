@@ -215,3 +215,39 @@ components:
         "{fields}"
     );
 }
+
+#[cfg(feature = "openapi")]
+#[tokio::test]
+async fn the_fields_of_a_result_get_only_the_room_that_their_tool_leaves() {
+    let object = |count: usize| {
+        let field = |number| (format!("field_{number}"), json!({ "type": "string" }));
+        let properties: serde_json::Map<_, _> = (0..count).map(field).collect();
+        let schema = json!({ "type": "object", "properties": properties });
+        json!({ "content": { "application/json": { "schema": schema } } })
+    };
+    for arguments in (1..200).step_by(11) {
+        let operation = json!({
+            "operationId": "order",
+            "description": "Some words. ".repeat(70),
+            "requestBody": object(arguments),
+            "responses": { "200": object(100) },
+        });
+        let document = json!({
+            "openapi": "3.0.3",
+            "paths": { "/orders": { "post": operation } },
+        });
+        let app = Mcp::new(Router::new())
+            .openapi(throughline::OpenApiTools::from_value(&document).all())
+            .compact()
+            .search_mode()
+            .limits(throughline::Limits::default().compact_tool_bytes(2_000))
+            .allow_anonymous()
+            .build()
+            .unwrap();
+        let client = app.test_client();
+        let described = client.call("describe_tool", json!({ "name": "order" }));
+        let text = described.await.unwrap().text().to_owned();
+        assert!(text.len() <= 2_000, "{} bytes: {text}", text.len());
+        assert!(arguments > 1 || text.contains("field_0, field_1"), "{text}");
+    }
+}
