@@ -12,7 +12,7 @@ const [program] = process.argv.slice(2);
 const server = await startProcess(program ? resolve(program) : binary("test-server"), { args: ["hubs"] });
 try {
   const held = await kibHeldAfterLargeMessage(server, CLIENTS);
-  console.log(`An idle WebSocket that once sent 4 MB holds ${held} KiB. The target is under ${TARGET_KIB} KiB.`);
+  console.log(`An idle WebSocket that once sent 4 MB holds ${held} KiB. It must be under ${TARGET_KIB} KiB.`);
   process.exitCode = held < TARGET_KIB ? 0 : 1;
 } finally {
   await server.stop();
